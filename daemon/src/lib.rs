@@ -1,0 +1,1 @@
+//! Admission webhooks and quota accounting from a local mirror of a Kubernetes cluster.

@@ -1,0 +1,1 @@
+//! The store's format versions and the steps between them.

@@ -1,0 +1,1 @@
+//! Records of cluster objects, their indexes and the quota accounting.

@@ -1,0 +1,1 @@
+//! Admission policies as pure functions.
