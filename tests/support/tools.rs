@@ -1,0 +1,76 @@
+//! Finds Kubernetes' programs, and installs them if they are missing.
+
+use std::env;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::stdout_of;
+
+const CONDA_PACKAGES: [&str; 4] = ["kubernetes-server", "kubernetes-client", "etcd", "kubernetes-helm"];
+const ENVTEST_VERSION: &str = "v1.34.1";
+const ENVTEST_PROGRAMS: [&str; 3] = ["kube-apiserver", "etcd", "kubectl"];
+
+/// The path of kube-apiserver, etcd, kubectl, kube-controller-manager, kube-scheduler or helm.
+pub fn tool(name: &str) -> PathBuf {
+    let in_assets = env::var_os("KUBEBUILDER_ASSETS").map(|folder| Path::new(&folder).join(name));
+    in_assets.filter(|path| path.is_file()).or_else(|| on_path(name)).unwrap_or_else(|| installed(name))
+}
+
+fn on_path(name: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
+fn installed(name: &str) -> PathBuf {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kubernetes");
+    std::fs::create_dir_all(&cache).unwrap();
+    let lock = File::create(cache.join("lock")).unwrap();
+    lock.lock().unwrap();
+
+    if let Some(conda) = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path) {
+        let prefix = cache.join("conda");
+        install_once(&prefix, || {
+            let options = ["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
+            stdout_of(Command::new(conda).args(options).arg(&prefix).args(CONDA_PACKAGES));
+        });
+        return prefix.join("bin").join(name);
+    }
+
+    assert!(
+        ENVTEST_PROGRAMS.contains(&name),
+        "this test needs {name}: put it on PATH or in the folder that KUBEBUILDER_ASSETS names, or install \
+         micromamba, with which the tests fetch it from conda-forge"
+    );
+    let folder = cache.join(format!("envtest-{ENVTEST_VERSION}"));
+    install_once(&folder, || download_envtest(&folder));
+    folder.join(name)
+}
+
+/// Runs `install` unless an earlier run finished. What an interrupted run left is removed first.
+fn install_once(folder: &Path, install: impl FnOnce()) {
+    let marker = folder.join(".installed");
+    if !marker.exists() {
+        let _ = std::fs::remove_dir_all(folder);
+        install();
+        File::create(marker).unwrap();
+    }
+}
+
+fn download_envtest(folder: &Path) {
+    let os = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+    let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+    let url = format!(
+        "https://github.com/kubernetes-sigs/controller-tools/releases/download/\
+         envtest-{ENVTEST_VERSION}/envtest-{ENVTEST_VERSION}-{os}-{arch}.tar.gz"
+    );
+    let response = ureq::get(&url).call().unwrap_or_else(|error| {
+        panic!(
+            "cannot download {url}: {error}. Put kube-apiserver, etcd and kubectl on PATH or in the folder \
+             that KUBEBUILDER_ASSETS names, or install micromamba"
+        )
+    });
+    std::fs::create_dir_all(folder).unwrap();
+    let archive = folder.join("envtest.tar.gz");
+    std::io::copy(&mut response.into_body().into_reader(), &mut File::create(&archive).unwrap()).unwrap();
+    stdout_of(Command::new("tar").arg("-xzf").arg(&archive).arg("--strip-components=2").current_dir(folder));
+}
