@@ -1,0 +1,110 @@
+//! Conversions between the tree and Rust's and serde's types.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::{Json, Text, Value};
+use crate::{Name, Quantity, StringMap};
+
+impl<'a> From<Text<'a>> for Json<'a> {
+    fn from(text: Text<'a>) -> Self {
+        Self::new(Value::String(text))
+    }
+}
+
+impl<'a> From<&'a str> for Json<'a> {
+    fn from(text: &'a str) -> Self {
+        Cow::Borrowed(text).into()
+    }
+}
+
+impl<'a> From<&'a String> for Json<'a> {
+    fn from(text: &'a String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl<'a> From<&'a Name> for Json<'a> {
+    fn from(text: &'a Name) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<String> for Json<'_> {
+    fn from(text: String) -> Self {
+        Text::Owned(text).into()
+    }
+}
+
+impl From<Quantity> for Json<'_> {
+    fn from(quantity: Quantity) -> Self {
+        quantity.to_string().into()
+    }
+}
+
+impl From<bool> for Json<'_> {
+    fn from(value: bool) -> Self {
+        Self::new(Value::Bool(value))
+    }
+}
+
+impl From<i64> for Json<'_> {
+    fn from(value: i64) -> Self {
+        Self::new(Value::Number(value.to_string().into()))
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Json<'_> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::ABSENT, Into::into)
+    }
+}
+
+impl<'a> From<&'a StringMap> for Json<'a> {
+    fn from(map: &'a StringMap) -> Self {
+        Self::object(map.iter().map(|(key, value)| (key, value.into())))
+    }
+}
+
+impl<'a> From<&'a serde_json::Value> for Json<'a> {
+    fn from(value: &'a serde_json::Value) -> Self {
+        use serde_json::Value as Owned;
+        match value {
+            Owned::Null => Self::NULL,
+            Owned::Bool(value) => (*value).into(),
+            Owned::Number(number) => Self::new(Value::Number(number.to_string().into())),
+            Owned::String(text) => text.into(),
+            Owned::Array(items) => Self::array(items),
+            Owned::Object(members) => Self::object(members.iter().map(|(key, value)| (key, value.into()))),
+        }
+    }
+}
+
+impl Json<'_> {
+    /// A copy that owns its text.
+    pub fn to_value(&self) -> serde_json::Value {
+        serde_json::to_value(self).expect("keys are strings")
+    }
+}
+
+impl Serialize for Json<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.value() {
+            Value::Absent | Value::Null | Value::Raw(_) => serializer.serialize_unit(),
+            Value::Bool(value) => serializer.serialize_bool(*value),
+            Value::Number(text) => text.parse::<serde_json::Number>().ok().serialize(serializer),
+            Value::String(text) => serializer.serialize_str(text),
+            Value::Array(items) => serializer.collect_seq(items.iter()),
+            Value::Object(_) => serializer.collect_map(self.members()),
+        }
+    }
+}
+
+/// Compact JSON.
+impl fmt::Display for Json<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}

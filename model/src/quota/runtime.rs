@@ -1,0 +1,167 @@
+//! What each quota may use right now.
+//!
+//! One pod or node can change every quota's runtime, and no admission rule needs it. So it is computed
+//! when someone asks, one group of siblings at a time from the top, and remembered until the next change.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::share::{Claim, scale, share};
+use super::{Account, DEFAULT, Link, QuotaTree, ROOT, SYSTEM};
+use crate::records::Node;
+use crate::tally::Sign;
+use crate::{Amount, Name, ResourceMap, Resources};
+
+/// The sum of one resource over the nodes that list it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Capacity {
+    amount: Amount,
+    nodes: usize,
+}
+
+/// Quotas that share with each other.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Siblings {
+    /// Those directly under the root, in one tree.
+    Top(Name),
+    Below(Name),
+}
+
+/// What each of some siblings gets.
+#[derive(Debug)]
+struct Shares {
+    names: Vec<Name>,
+    /// In the order of `names`.
+    units: ResourceMap<Vec<i128>>,
+}
+
+/// The shares computed since the last change; `None` below a detached quota.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Cache(OnceLock<Arc<Mutex<Computed>>>);
+
+type Computed = foldhash::HashMap<Siblings, Option<Shares>>;
+
+impl Cache {
+    pub fn clear(&mut self) {
+        self.0.take();
+    }
+}
+
+impl QuotaTree {
+    pub(crate) fn count_node(&mut self, node: &Node, sign: Sign) {
+        self.runtimes.clear();
+        for (resource, amount) in node.capacity().iter().filter(|_| !node.terminating) {
+            self.capacity.update(resource, |capacity| {
+                capacity.amount += sign.of(*amount);
+                sign.count(&mut capacity.nodes);
+            });
+        }
+    }
+
+    /// What the topmost quotas of a tree share. It can be negative.
+    pub fn pool(&self, tree: &str) -> Resources {
+        let head = |tree: &str| self.stored(self.heads.get(tree)?.get_min()?);
+        let total =
+            |tree: &str| head(tree).and_then(|head| head.total_resource.value()).map(|total| total.amounts());
+        if self.settings.multi_quota_tree && !tree.is_empty() {
+            return total(tree).unwrap_or_default();
+        }
+        let mut pool = self.capacity.map(|_, capacity| capacity.amount);
+        for name in [DEFAULT, SYSTEM] {
+            for (resource, used) in
+                self.figure(name, |figures| figures.used).iter().filter(|(_, used)| **used > Amount::ZERO)
+            {
+                *pool.entry(resource) += -*used;
+            }
+        }
+        for tree in self.heads.keys().filter(|_| self.settings.multi_quota_tree) {
+            if let Some(total) =
+                total(tree).filter(|_| head(tree).is_some_and(|head| !head.ignore_default_tree))
+            {
+                pool.merge(&total, |pool, total| pool - total);
+            }
+        }
+        pool
+    }
+
+    /// What a quota may use right now; empty for one that is detached, or below one that is.
+    pub fn runtime(&self, name: &str) -> Resources {
+        if self.account(name).is_some_and(|account| account.link == Link::Apart) {
+            return self.max(name).amounts();
+        }
+        let mut computed = self.runtimes.0.get_or_init(Arc::default).lock();
+        let mut missing = Vec::new();
+        let mut next = self.siblings_of(name);
+        while let Some(siblings) = next.filter(|siblings| !computed.contains_key(siblings)) {
+            next = if let Siblings::Below(parent) = &siblings { self.siblings_of(parent) } else { None };
+            missing.push(siblings);
+        }
+        for siblings in missing.into_iter().rev() {
+            let pool = match &siblings {
+                Siblings::Top(tree) => Some(self.pool(tree)),
+                Siblings::Below(parent) => self.share_of(parent, &computed),
+            };
+            let shares = pool.map(|pool| self.divide(&siblings, &pool));
+            computed.insert(siblings, shares);
+        }
+        self.share_of(name, &computed).unwrap_or_default()
+    }
+
+    fn siblings_of(&self, name: &str) -> Option<Siblings> {
+        self.siblings_at(self.account(name)?)
+    }
+
+    fn siblings_at(&self, account: &Account) -> Option<Siblings> {
+        match &account.link {
+            Link::Top if self.settings.multi_quota_tree => {
+                Some(Siblings::Top(account.object()?.tree.clone()))
+            }
+            Link::Top => Some(Siblings::Top(Name::default())),
+            Link::Below(parent) => Some(Siblings::Below(parent.clone())),
+            _ => None,
+        }
+    }
+
+    fn share_of(&self, name: &str, computed: &Computed) -> Option<Resources> {
+        let shares = computed.get(&self.siblings_of(name)?)?.as_ref()?;
+        let at = shares.names.binary_search_by(|sibling| sibling.as_str().cmp(name)).ok()?;
+        Some(self.max(name).map(|resource, _| {
+            let units = shares.units.get(resource).map_or(0, |units| units[at]);
+            if resource == "cpu" { Amount::from_millis(units) } else { Amount::from_units(units) }
+        }))
+    }
+
+    fn divide(&self, siblings: &Siblings, pool: &Resources) -> Shares {
+        let parent = if let Siblings::Below(parent) = siblings { parent } else { ROOT };
+        let family = &self.accounts[parent].family;
+        let members: Vec<(&Name, &Account)> = (family.names.iter())
+            .map(|name| (name, &*self.accounts[name]))
+            .filter(|(_, account)| self.siblings_at(account).as_ref() == Some(siblings))
+            .collect();
+        let divide = |resource: &Name| {
+            let units = if resource == "cpu" { Amount::millis } else { Amount::units };
+            let claim = |(_, account): &(&Name, &Account)| {
+                let line = account.ledger.of(resource);
+                let figures = line.figures(account.lends);
+                Claim {
+                    min: units(line.min),
+                    guaranteed: self.settings.guarantee_usage.then(|| units(figures.guaranteed)),
+                    capped: units(figures.capped),
+                    weight: account.object().map_or(0, |quota| units(quota.weight().of(resource).amount())),
+                    lends: account.lends,
+                }
+            };
+            let mut claims: Vec<Claim> = members.iter().map(claim).collect();
+            let total = units(pool.of(resource));
+            if self.settings.enable_min_quota_scale && pool.contains(resource) {
+                scale(&mut claims, total);
+            }
+            share(&claims, total)
+        };
+        Shares {
+            units: family.max_keys.iter().map(|(resource, _)| (resource.clone(), divide(resource))).collect(),
+            names: members.iter().map(|(name, _)| (*name).clone()).collect(),
+        }
+    }
+}
