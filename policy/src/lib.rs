@@ -1,1 +1,26 @@
-//! Admission policies as pure functions.
+//! berthd's admission policies: pure functions of a request, the configuration and a state. No I/O and
+//! no async; time and randomness are arguments.
+//!
+//! ```text
+//! Request + Context ─> Review ─ each policy edits the Document, warns or denies ─> Decision
+//! ```
+//!
+//! A policy is a module of [`policies`] and a line in [`config`]. Whatever explains or predicts a
+//! decision runs the same [`Review`] that admission does.
+
+pub mod config;
+mod decision;
+pub mod document;
+pub mod pod_spec;
+pub mod policies;
+mod request;
+mod review;
+mod rule;
+mod view;
+
+pub use config::{Config, ConfigError, Policy};
+pub use decision::{Changed, Decision, Shadowed};
+pub use request::{BadReview, Operation, Request, Target};
+pub use review::{Context, Review, Stage, decide};
+pub use rule::{Denial, Rule, Stop};
+pub use view::{Miss, View};

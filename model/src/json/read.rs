@@ -53,7 +53,13 @@ impl<'a> Json<'a> {
             Value::Absent => "nothing".to_owned(),
             _ => self.to_string().chars().take(80).collect(),
         };
-        Misread { node: self.address(), cause: format!("expected {what}, found {found}") }
+        self.fault(format!("expected {what}, found {found}"))
+    }
+
+    /// An error about this value.
+    #[cold]
+    pub fn fault(&self, cause: impl Into<String>) -> Misread {
+        Misread { node: self.address(), cause: cause.into() }
     }
 
     fn read<'s, T>(
