@@ -205,4 +205,5 @@ kinds! {
     QuotaProfile, quota_profiles: "quota.koordinator.sh" "v1alpha1" "ElasticQuotaProfile" "elasticquotaprofiles", "quotaprofiles", true;
     Node, nodes: "" "v1" "Node" "nodes", "nodes", false;
     Pod, pods: "" "v1" "Pod" "pods", "pods", true;
+    ResourceQuota, resource_quotas: "" "v1" "ResourceQuota" "resourcequotas", "resourcequotas", true;
 }

@@ -73,16 +73,7 @@ impl Selector {
         let mut terms: Vec<Term> = labels.iter().map(equal).collect();
         let expressions = json.field("matchExpressions")?.list()?;
         for expression in expressions {
-            terms.push(Term {
-                key: expression.field("key")?.name()?,
-                operator: expression.field("operator")?.name()?.into(),
-                values: expression
-                    .field("values")?
-                    .list()?
-                    .iter()
-                    .map(Json::name)
-                    .collect::<Result<_, _>>()?,
-            });
+            terms.push(Term::read(expression, "key")?);
         }
         // Koordinator compares plain matchLabels without checking their syntax.
         let invalid = terms.iter().filter(|_| !expressions.is_empty()).find_map(|term| term.check().err());
@@ -104,7 +95,17 @@ impl Selector {
 }
 
 impl Term {
-    fn holds(&self, label: Option<&str>) -> bool {
+    /// Reads a requirement whose key is in the field `key`.
+    pub(crate) fn read(json: &Json<'_>, key: &str) -> Result<Self, Misread> {
+        Ok(Self {
+            key: json.field(key)?.name()?,
+            operator: json.field("operator")?.name()?.into(),
+            values: json.field("values")?.list()?.iter().map(Json::name).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Whether it holds for this value of its label, or for the label's absence.
+    pub fn holds(&self, label: Option<&str>) -> bool {
         let listed = || label.is_some_and(|label| self.values.iter().any(|value| value == label));
         match self.operator {
             Operator::In => listed(),

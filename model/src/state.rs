@@ -145,6 +145,7 @@ impl State {
             Record::Namespace(_)
             | Record::PriorityClass(_)
             | Record::HostedControlPlane(_)
+            | Record::ResourceQuota(_)
             | Record::Quota(_) => {}
         }
         for deadline in deadlines.into_iter().flatten().filter(|deadline| *deadline > self.now) {

@@ -10,6 +10,7 @@ mod pod;
 mod priority_class;
 mod profile;
 mod quota;
+mod resource_quota;
 mod scaler;
 
 pub use hosted_control_plane::HostedControlPlane;
@@ -19,4 +20,5 @@ pub use pod::{Activity, Pod, PodPhase, PodSpec, pod_request};
 pub use priority_class::PriorityClass;
 pub use profile::{Probability, Profile};
 pub use quota::{Annotation, Quota, QuotaProfile, Reported, keys};
+pub use resource_quota::ResourceQuota;
 pub use scaler::{Hpa, Hvpa, Target};
