@@ -148,6 +148,12 @@ impl Change {
         Ok(Self { kind, key, entry: Some(entry) })
     }
 
+    /// The change that writes a manifest; `None` if berthd does not read its kind.
+    pub fn of_manifest(manifest: &Json<'_>, settings: &Settings) -> Result<Option<Self>, ReadError> {
+        let kind = Kind::of_manifest(manifest.get("apiVersion").str(), manifest.get("kind").str());
+        kind.map(|kind| Self::read(kind, manifest, settings)).transpose()
+    }
+
     pub fn delete(kind: Kind, key: Key) -> Self {
         Self { kind, key, entry: None }
     }

@@ -1,0 +1,4 @@
+//! What the conformance cases leave out.
+
+mod request;
+mod support;
