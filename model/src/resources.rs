@@ -106,7 +106,11 @@ impl Resources {
         self.merge(other, Add::add);
     }
 
+    /// Takes the larger of the two for each resource. One that is not listed counts as zero.
     pub fn raise_to(&mut self, other: &Self) {
+        for (name, amount) in &mut self.0 {
+            *amount = other.of(name).max(*amount);
+        }
         self.merge(other, Ord::max);
     }
 

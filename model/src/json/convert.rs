@@ -94,7 +94,11 @@ impl Serialize for Json<'_> {
         match self.value() {
             Value::Absent | Value::Null | Value::Raw(_) => serializer.serialize_unit(),
             Value::Bool(value) => serializer.serialize_bool(*value),
-            Value::Number(text) => text.parse::<serde_json::Number>().ok().serialize(serializer),
+            Value::Number(text) => match text.parse::<serde_json::Number>() {
+                Ok(integer) if !integer.is_f64() => integer.serialize(serializer),
+                // serde_json's own reading can be off in the last digit, which would change the user's value.
+                _ => text.parse::<f64>().ok().serialize(serializer),
+            },
             Value::String(text) => serializer.serialize_str(text),
             Value::Array(items) => serializer.collect_seq(items.iter()),
             Value::Object(_) => serializer.collect_map(self.members()),

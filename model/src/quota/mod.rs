@@ -118,7 +118,7 @@ impl QuotaTree {
         self.account(name).map(|account| account.figure(figure)).unwrap_or_default()
     }
 
-    /// The sum of `guaranteed` over the stored children of `name`.
+    /// The sum of `guaranteed` over the stored children of `name`, which is not [`ROOT`].
     pub fn guaranteed_of_children(&self, name: &str) -> Resources {
         let Some(account) = self.accounts.get(name) else { return Resources::new() };
         let mut sum = account.ledger.map(|_, line| line.children.guaranteed);

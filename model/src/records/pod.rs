@@ -98,12 +98,11 @@ pub fn pod_request(spec: &Json<'_>) -> Result<Resources, Misread> {
     // Sidecars start in turn with the other init containers, and keep running.
     let (mut running, mut peak) = (Resources::new(), Resources::new());
     for container in spec.field("initContainers")?.list()? {
-        let mut request = requests(container)?;
+        let mut starting = requests(container)?;
+        starting.add_all(&running);
+        peak.raise_to(&starting);
         if container.get("restartPolicy").str() == "Always" {
-            running.add_all(&request);
-        } else {
-            request.add_all(&running);
-            peak.raise_to(&request);
+            running = starting;
         }
     }
     for container in spec.field("containers")?.list()? {
