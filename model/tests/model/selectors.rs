@@ -10,7 +10,7 @@ const KEYS: [&str; 3] = ["app", "tier", "example.com/team"];
 const VALUES: [&str; 3] = ["a", "b", ""];
 
 pub fn labels(rng: &mut Rng) -> StringMap {
-    KEYS.into_iter().filter_map(|key| (!one_in(rng, 4)).then(|| (key, pick(rng, &VALUES)))).collect()
+    KEYS.map(|key| (key, pick(rng, &VALUES))).into_iter().filter(|_| !one_in(rng, 4)).collect()
 }
 
 /// A valid selector, which may be empty or absent.
