@@ -1,1 +1,4 @@
 //! Admission webhooks and quota accounting from a local mirror of a Kubernetes cluster.
+
+pub mod cluster;
+mod writer;
