@@ -63,14 +63,14 @@ fn download_envtest(folder: &Path) {
         "https://github.com/kubernetes-sigs/controller-tools/releases/download/\
          envtest-{ENVTEST_VERSION}/envtest-{ENVTEST_VERSION}-{os}-{arch}.tar.gz"
     );
-    let response = ureq::get(&url).call().unwrap_or_else(|error| {
-        panic!(
-            "cannot download {url}: {error}. Put kube-apiserver, etcd and kubectl on PATH or in the folder \
-             that KUBEBUILDER_ASSETS names, or install micromamba"
-        )
-    });
     std::fs::create_dir_all(folder).unwrap();
     let archive = folder.join("envtest.tar.gz");
-    std::io::copy(&mut response.into_body().into_reader(), &mut File::create(&archive).unwrap()).unwrap();
+    // curl knows the system's certificate authorities and proxies.
+    let download = Command::new("curl").args(["-fsSL", &url, "-o"]).arg(&archive).status();
+    assert!(
+        download.is_ok_and(|status| status.success()),
+        "cannot download {url} with curl: put kube-apiserver, etcd and kubectl on PATH or in the folder that \
+         KUBEBUILDER_ASSETS names, or install micromamba"
+    );
     stdout_of(Command::new("tar").arg("-xzf").arg(&archive).arg("--strip-components=2").current_dir(folder));
 }
