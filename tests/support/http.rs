@@ -28,6 +28,7 @@ impl Http {
     /// A client for the server at `base` that trusts the certificate `ca_pem`.
     pub fn new(base: String, ca_pem: &str) -> Self {
         // It fails only if a provider is installed already.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let roots = RootCerts::new_with_certs(&[Certificate::from_pem(ca_pem.as_bytes()).unwrap()]);
         let config = ureq::Agent::config_builder()
