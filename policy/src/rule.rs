@@ -18,7 +18,12 @@ impl Rule {
     /// Denies the request. The message gives the values that were compared and what to change; the rule
     /// id and the object's name are put in front of it later.
     pub fn deny<T>(self, message: impl Into<String>) -> Result<T, Stop> {
-        Err(Stop::Denied(Denial { rule: self, message: message.into(), retry_after_seconds: None }))
+        Err(self.denial(message).into())
+    }
+
+    /// The refusal that [`Self::deny`] stops with.
+    pub fn denial(self, message: impl Into<String>) -> Denial {
+        Denial { rule: self, message: message.into(), retry_after_seconds: None }
     }
 }
 
@@ -65,5 +70,11 @@ pub enum Stop {
 impl From<Misread> for Stop {
     fn from(misread: Misread) -> Self {
         Self::Malformed(misread)
+    }
+}
+
+impl From<Denial> for Stop {
+    fn from(denial: Denial) -> Self {
+        Self::Denied(denial)
     }
 }
