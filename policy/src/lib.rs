@@ -16,7 +16,9 @@ pub mod policies;
 mod request;
 mod review;
 mod rule;
+mod verbatim;
 mod view;
+mod workload;
 
 pub use config::{Config, ConfigError, Policy};
 pub use decision::{Changed, Decision, Shadowed};

@@ -63,3 +63,9 @@ pub fn expression<'a, V: Into<Json<'a>>>(
     let values = Some(Json::array(values)).filter(|values| !values.items().is_empty());
     object! { "key": key, "operator": operator, "values": values }
 }
+
+/// A `PreferredSchedulingTerm` for the nodes whose label `key` is `value`.
+pub fn node_preference<'a>(weight: i64, key: &'a str, value: &'a str) -> Json<'a> {
+    let preference = object! { "matchExpressions": Json::array([expression(key, "In", [value])]) };
+    object! { "weight": weight, "preference": preference }
+}

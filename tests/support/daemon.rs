@@ -224,7 +224,7 @@ fn rules() -> Value {
     let writes = ["CREATE", "UPDATE"];
     json!([
         rule("", &["pods", "nodes"], &writes),
-        rule("apps", &["deployments", "statefulsets"], &writes),
+        rule("apps", &["deployments", "statefulsets", "daemonsets"], &writes),
         rule("autoscaling", &["horizontalpodautoscalers"], &writes),
         rule("autoscaling.k8s.io", &["hvpas"], &writes),
         rule("scheduling.sigs.k8s.io", &["elasticquotas"], &["CREATE", "UPDATE", "DELETE"]),

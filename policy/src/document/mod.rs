@@ -95,6 +95,29 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// Sets several members of an object, in time linear in both. No key may come twice.
+    pub fn set_each<V: Into<Json<'a>>>(
+        &mut self,
+        map: Path<'a>,
+        entries: impl IntoIterator<Item = (&'a str, V)>,
+    ) {
+        let changes: Vec<(&str, Json<'a>)> = {
+            let old = self.get(map).finder();
+            let entries = entries.into_iter().map(|(key, value)| (key, value.into()));
+            entries.filter(|(key, value)| old(key) != value).collect()
+        };
+        // Each `set` searches the object, which is the faster way only for a few.
+        if changes.len() <= 8 {
+            changes.into_iter().for_each(|(key, value)| self.set(map.key(key), value));
+        } else {
+            let changes = Json::object(changes);
+            let changed = changes.finder();
+            let kept = self.get(map).members().filter(|(key, _)| changed(key).is_absent());
+            let merged = kept.chain(changes.members()).map(|(key, value)| (key.clone(), value.clone()));
+            self.set(map, Json::object(merged));
+        }
+    }
+
     /// Removes an object's member.
     pub fn remove(&mut self, path: Path<'a>) {
         self.set(path, Json::ABSENT);
