@@ -11,6 +11,7 @@
 pub mod config;
 mod decision;
 pub mod document;
+pub mod merge;
 pub mod pod_spec;
 pub mod policies;
 mod request;
