@@ -74,7 +74,7 @@ impl Database {
     /// Counts an operation, and now and then frees what the last ones left behind.
     pub fn pace(&mut self) {
         self.operations = self.operations.wrapping_add(1);
-        if self.operations.is_multiple_of(128) {
+        if self.operations.is_multiple_of(32) {
             collect_garbage();
         }
     }

@@ -12,7 +12,7 @@ use crate::{Checkpoint, Error};
 
 /// A segment is closed once it has this size. sled rewrites pages of 16 values and keeps 256 of them in
 /// memory whatever its cache size, so larger ones cost more than they save.
-const SEGMENT_BYTES: usize = 2048;
+const SEGMENT_BYTES: usize = 1024;
 
 /// Takes a store's contents while it opens.
 pub trait Loader {

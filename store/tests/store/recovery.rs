@@ -1,7 +1,10 @@
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use berthd_model::Kind;
-use berthd_store::{DataDir, Error};
+use berthd_store::{DataDir, Error, Loader};
 use fastrand::Rng;
 use tempfile::tempdir;
 
@@ -74,7 +77,7 @@ fn a_record_that_changed_behind_a_sound_sled_is_caught() {
 #[test]
 fn a_store_that_keeps_ending_the_process_is_set_aside() {
     struct Fatal<'a>(&'a std::path::Path, &'a std::path::Path);
-    impl berthd_store::Loader for Fatal<'_> {
+    impl Loader for Fatal<'_> {
         /// Keeps the lock file as a process that died here would leave it.
         fn wants(&mut self, _: Kind, _: &berthd_store::Checkpoint) -> bool {
             fs::copy(self.0, self.1).is_ok()
@@ -125,4 +128,42 @@ fn a_store_on_a_full_disk_is_not_opened_and_is_whole_afterwards() {
     let error = DataDir::lock(dir.path()).unwrap().open(&mut ()).err().unwrap();
     assert!(error.to_string().contains("No space left"), "{error}");
     assert_eq!(Contents::of(dir.path()), expected);
+}
+
+#[test]
+fn a_kill_at_any_moment_loses_no_commit_and_shows_no_half_of_one() {
+    const CHILD: &str = "BERTHD_TEST_WRITE_TO";
+    let changes = |version| churn(&mut Rng::with_seed(version), 200, 300);
+    if let Some(path) = std::env::var_os(CHILD) {
+        let mut writing = Writing::to(path.as_ref());
+        for version in 1..1000 {
+            writing.commit(Kind::Pod, changes(version), version);
+            eprintln!("committed");
+        }
+        return;
+    }
+    for seed in 0..trials(4) {
+        let (dir, mut random) = (tempdir().unwrap(), Rng::with_seed(seed));
+        // The writer is this very test, in a process of its own.
+        let mut child = Command::new(std::env::current_exe().unwrap())
+            .args(["a_kill_at_any_moment", "--nocapture"])
+            .env(CHILD, dir.path())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        let committed = lines.by_ref().take(random.usize(1..10)).count() as u64;
+        std::thread::sleep(Duration::from_micros(random.u64(..30_000)));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        let committed = committed + lines.count() as u64;
+
+        let found = Contents::of(dir.path());
+        let version = found.checkpoints[&Kind::Pod].version;
+        assert!(version >= committed, "seed {seed}: commit {committed} was lost");
+        let mut expected = Contents::default();
+        (1..=version).for_each(|version| expected.load(changes(version)));
+        assert_eq!(found.entries, expected.entries, "seed {seed}");
+    }
 }
