@@ -1,1 +1,23 @@
-//! The HTTP interfaces: admission webhooks and queries.
+//! berthd's HTTP interfaces. They read the mirror, and reach the cluster only through [`Live`].
+//!
+//! ```text
+//! TLS   ─> Server ─> /mutate, /validate ─> policies ─┐
+//! plain ─> Server ─> /v1 ────────────────────────────┴─> a snapshot of the mirror
+//! ```
+
+mod admission;
+mod app;
+mod body;
+mod error;
+mod freshness;
+mod health;
+mod limits;
+mod query;
+mod routes;
+mod server;
+
+pub use app::{App, Live};
+pub use error::ApiError;
+pub use limits::Limits;
+pub use routes::{query_router, webhook_router};
+pub use server::Server;

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub use parse::{MAX_DEPTH, SyntaxError};
+pub use parse::{MAX_DEPTH, MAX_VALUES, SyntaxError};
 pub use read::{Misread, ReadError};
 
 /// A key or string, borrowed unless it had to be built.

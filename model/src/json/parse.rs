@@ -8,6 +8,8 @@ use super::{Json, Raw, Text, Value};
 
 /// How deep lists and objects may nest. Every walk of the tree recurses, so this bounds the stack.
 pub const MAX_DEPTH: usize = 128;
+/// How many values one text may hold. Each can cost a hundred bytes once built, so this bounds memory.
+pub const MAX_VALUES: usize = 3_000_000;
 
 /// Why a text is not JSON, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,7 +23,7 @@ pub struct SyntaxError {
 impl<'a> Json<'a> {
     /// Parses one JSON value. All of the text is checked, including the parts that stay raw.
     pub fn parse(text: &'a str) -> Result<Self, SyntaxError> {
-        let mut parser = Parser { text, at: 0, lazy: true };
+        let mut parser = Parser { text, at: 0, values: 0, lazy: true };
         parser.whole().map(Self::new).map_err(|fault| {
             let before = &text.as_bytes()[..parser.at.min(text.len())];
             SyntaxError {
@@ -35,7 +37,7 @@ impl<'a> Json<'a> {
 
 /// Builds all of a raw subtree, so that no text is scanned more than twice.
 pub(super) fn build(text: &str) -> Value<'_> {
-    Parser { text, at: 0, lazy: false }.whole().expect("raw text was checked when it was skipped")
+    Parser { text, at: 0, values: 0, lazy: false }.whole().expect("raw text was checked when it was skipped")
 }
 
 /// Members that are bulky and seldom read. The list only affects speed.
@@ -75,6 +77,7 @@ enum Fault {
     Escape,
     Control,
     Depth,
+    Size,
     Trailing,
 }
 
@@ -89,6 +92,7 @@ impl Fault {
             Self::Escape => "invalid escape in a string",
             Self::Control => "control character in a string",
             Self::Depth => "nested more than 128 levels deep",
+            Self::Size => "more than 3,000,000 values",
             Self::Trailing => "text after the JSON value",
         }
     }
@@ -97,6 +101,7 @@ impl Fault {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    values: usize,
     lazy: bool,
 }
 
@@ -233,6 +238,10 @@ impl<'a> Parser<'a> {
         let byte = self.token();
         if byte != b',' && byte != close {
             return Err(Fault::Comma);
+        }
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(Fault::Size);
         }
         self.at += 1;
         Ok(byte == b',')

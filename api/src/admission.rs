@@ -1,0 +1,62 @@
+//! The webhooks.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use berthd_policy::{Config, Context, Decision, Stage, Target, decide};
+use http::HeaderValue;
+use http::header::CONTENT_TYPE;
+
+use crate::body::Received;
+use crate::{ApiError, App, freshness};
+
+pub async fn mutate(State(app): State<Arc<App>>, body: Received) -> Result<Response, ApiError> {
+    admit(&app, Stage::Mutate, &body).await
+}
+
+pub async fn validate(State(app): State<Arc<App>>, body: Received) -> Result<Response, ApiError> {
+    admit(&app, Stage::Validate, &body).await
+}
+
+async fn admit(app: &App, stage: Stage, body: &Received) -> Result<Response, ApiError> {
+    let outcome = async {
+        let (config, body) = (app.config(), body.text()?);
+        let decision = decision(app, &config, &[stage], body).await?;
+        match &app.live {
+            Some(live) if decision.target == Target::Quota => {
+                live.settle_quota(&config, stage, body, decision).await
+            }
+            _ => Ok(decision),
+        }
+    };
+    let decision =
+        outcome.await.inspect_err(|error| tracing::warn!(?stage, error = error.error, "no decision"))?;
+    match &decision.denial {
+        Some(denial) => tracing::info!(rule = denial.rule.id, denial = denial.message, "denied"),
+        None => {
+            tracing::debug!(?stage, object = decision.subject, changes = decision.changes.len(), "allowed")
+        }
+    }
+    Ok(respond(&decision))
+}
+
+/// Decides a review on the mirror, and on the API server's word for what the mirror lacks.
+pub async fn decision(
+    app: &App,
+    config: &Config,
+    stages: &[Stage],
+    body: &str,
+) -> Result<Decision, ApiError> {
+    let random = fastrand::u64(..);
+    let attempt = |state: &berthd_model::State| {
+        let decision = decide(Context::new(config, state, random), stages, body)?;
+        freshness::require(state, decision.reads, config.max_staleness)?;
+        Ok(decision)
+    };
+    app.resolve(attempt, |decision| &decision.misses).await
+}
+
+pub fn respond(decision: &Decision) -> Response {
+    ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], decision.response()).into_response()
+}

@@ -1,0 +1,124 @@
+//! What every handler shares.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use berthd_model::{Change, Mirror, State};
+use berthd_policy::{Config, Decision, Miss, Stage};
+use parking_lot::RwLock;
+use tokio::sync::Semaphore;
+
+use crate::{ApiError, Limits};
+
+/// Long queries that run at once. Others wait their turn.
+const QUERY_THREADS: usize = 2;
+
+/// What the API server can add to the mirror. A daemon on files has none.
+#[async_trait]
+pub trait Live: Send + Sync {
+    /// Asks for what the mirror lacks, in a call that begins after this one does.
+    async fn look_up(&self, miss: &Miss) -> Result<Vec<Change>, ApiError>;
+
+    /// Has the last word on a quota request, which the mirror alone cannot decide while other writes are
+    /// in flight.
+    async fn settle_quota(
+        &self,
+        _config: &Config,
+        _stage: Stage,
+        _body: &str,
+        decision: Decision,
+    ) -> Result<Decision, ApiError> {
+        Ok(decision)
+    }
+}
+
+/// The mirror, the configuration in force, and the way to the cluster.
+pub struct App {
+    pub(crate) mirror: Mirror,
+    config: RwLock<Arc<Config>>,
+    pub(crate) live: Option<Arc<dyn Live>>,
+    pub(crate) limits: Limits,
+    /// One permit a byte.
+    pub(crate) body_budget: Arc<Semaphore>,
+    query_threads: Arc<Semaphore>,
+    draining: AtomicBool,
+}
+
+impl App {
+    pub fn new(mirror: Mirror, config: Config, live: Option<Arc<dyn Live>>, limits: Limits) -> Arc<Self> {
+        Arc::new(Self {
+            mirror,
+            config: RwLock::new(Arc::new(config)),
+            live,
+            limits,
+            body_budget: Arc::new(Semaphore::new(limits.bytes_in_flight)),
+            query_threads: Arc::new(Semaphore::new(QUERY_THREADS)),
+            draining: AtomicBool::new(false),
+        })
+    }
+
+    pub fn mirror(&self) -> &Mirror {
+        &self.mirror
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.config.read().clone()
+    }
+
+    pub fn set_config(&self, config: Config) {
+        *self.config.write() = Arc::new(config);
+    }
+
+    /// From now on `/readyz` fails, and each answer closes its connection so that clients move elsewhere.
+    pub fn drain(&self) {
+        self.draining.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::Relaxed)
+    }
+
+    /// Runs work that grows with the cluster on a snapshot, away from the threads that admit.
+    pub(crate) async fn offload<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&State) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let turn = self.query_threads.clone().acquire_owned().await;
+        let state = self.mirror.snapshot();
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            // On Linux this lowers the priority of the calling thread alone. Elsewhere it would be the process's.
+            if cfg!(target_os = "linux") {
+                rustix::process::setpriority_process(None, 10).ok();
+            }
+            work(&state)
+        });
+        done.await.unwrap_or_else(|_| Err(ApiError::panicked()))
+    }
+
+    /// Runs `attempt` on a snapshot. For as long as it misses objects that have not been asked for yet,
+    /// asks the API server and runs it again with the answers laid over the snapshot.
+    pub(crate) async fn resolve<T>(
+        &self,
+        attempt: impl Fn(&State) -> Result<T, ApiError>,
+        misses: impl Fn(&T) -> &[Miss],
+    ) -> Result<T, ApiError> {
+        let mut state = self.mirror.snapshot();
+        let mut asked: Vec<Miss> = Vec::new();
+        loop {
+            let outcome = attempt(&state)?;
+            let Some((live, miss)) =
+                self.live.as_ref().zip(misses(&outcome).iter().find(|miss| !asked.contains(miss)))
+            else {
+                return Ok(outcome);
+            };
+            let miss = miss.clone();
+            drop(outcome);
+            for change in live.look_up(&miss).await? {
+                Arc::make_mut(&mut state).apply(change);
+            }
+            asked.push(miss);
+        }
+    }
+}

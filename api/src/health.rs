@@ -1,0 +1,135 @@
+//! The probes and `/v1/status`.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use berthd_model::{Kind, Phase, StoreHealth, Time};
+use berthd_policy::Policy;
+use http::StatusCode;
+use serde::Serialize;
+
+use crate::{App, freshness};
+
+/// How many of a kind's unreadable objects are named.
+const NAMED: usize = 20;
+
+/// How the daemon is doing.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    version: &'static str,
+    ready: bool,
+    /// Everything that is wrong, a line each.
+    troubles: Vec<String>,
+    policies: Vec<PolicyStatus>,
+    kinds: Vec<KindStatus>,
+    store: StoreHealth,
+}
+
+#[derive(Debug, Serialize)]
+struct PolicyStatus {
+    name: Policy,
+    /// `on`, `shadow` or `off`.
+    mode: &'static str,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct KindStatus {
+    kind: Kind,
+    /// Its name under `/v1`.
+    resource: &'static str,
+    count: usize,
+    phase: Phase,
+    version: Option<String>,
+    fresh: bool,
+    /// For how long it has been out of touch; null if it has not been listed.
+    age_seconds: Option<u64>,
+    last_contact: Option<Time>,
+    last_error: Option<String>,
+    unreadable_count: usize,
+    /// The first few.
+    unreadable: Vec<Unreadable>,
+}
+
+#[derive(Debug, Serialize)]
+struct Unreadable {
+    object: String,
+    cause: String,
+}
+
+impl Status {
+    fn of(app: &App) -> Self {
+        let (state, config) = (app.mirror.snapshot(), app.config());
+        let kinds: Vec<KindStatus> = Kind::ALL.into_iter().map(|kind| KindStatus::of(&state, kind)).collect();
+        let mut troubles: Vec<String> =
+            app.is_draining().then(|| "shutting down".to_owned()).into_iter().collect();
+        for status in kinds.iter().filter(|status| status.phase != Phase::Off) {
+            troubles.extend(freshness::trouble(&state, status.kind));
+            if let Some(Unreadable { object, cause }) = status.unreadable.first() {
+                let (count, plural) = (status.unreadable_count, status.kind.plural());
+                troubles.push(format!("{count} of the {plural} cannot be read, such as {object}: {cause}"));
+            }
+        }
+        troubles.extend(state.store_health().error.iter().map(|error| format!("store: {error}")));
+        let mode = |policy| match (config.is_enabled(policy), config.is_shadow(policy)) {
+            (false, _) => "off",
+            (true, true) => "shadow",
+            (true, false) => "on",
+        };
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            ready: app.is_ready(),
+            troubles,
+            policies: Policy::ALL.into_iter().map(|name| PolicyStatus { name, mode: mode(name) }).collect(),
+            kinds,
+            store: state.store_health().clone(),
+        }
+    }
+}
+
+impl KindStatus {
+    fn of(state: &berthd_model::State, kind: Kind) -> Self {
+        let health = state.health(kind);
+        let unreadable = state.unreadable(kind).take(NAMED);
+        Self {
+            kind,
+            resource: kind.route(),
+            count: state.tables().len(kind),
+            phase: health.phase,
+            version: health.version.clone(),
+            fresh: health.is_fresh(),
+            age_seconds: health.age(freshness::now()),
+            last_contact: health.last_contact,
+            last_error: health.error.clone(),
+            unreadable_count: state.unreadable(kind).count(),
+            unreadable: unreadable
+                .map(|(key, cause)| Unreadable { object: key.to_string(), cause: cause.into() })
+                .collect(),
+        }
+    }
+}
+
+impl App {
+    /// Whether every kind is loaded or has failed, and the daemon is not shutting down.
+    pub fn is_ready(&self) -> bool {
+        let state = self.mirror.snapshot();
+        !self.is_draining() && Kind::ALL.into_iter().all(|kind| state.health(kind).is_settled())
+    }
+}
+
+pub async fn status(State(app): State<Arc<App>>) -> Json<Status> {
+    Json(Status::of(&app))
+}
+
+pub async fn healthz() -> &'static str {
+    "ok\n"
+}
+
+pub async fn readyz(State(app): State<Arc<App>>) -> (StatusCode, String) {
+    let Status { ready, troubles, .. } = Status::of(&app);
+    let (code, verdict) =
+        if ready { (StatusCode::OK, "ok") } else { (StatusCode::SERVICE_UNAVAILABLE, "not ready") };
+    (code, troubles.iter().fold(format!("{verdict}\n"), |text, trouble| text + trouble + "\n"))
+}

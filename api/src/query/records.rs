@@ -1,0 +1,93 @@
+//! The mirrored records of any kind.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Query, State};
+use axum::response::{IntoResponse, Response};
+use berthd_model::{Entry, Key, Kind};
+use serde::Deserialize;
+
+use super::page::Filter;
+use super::{Params, require_mirrored};
+use crate::freshness::Marked;
+use crate::{ApiError, App};
+
+/// Where an object is, as a path or its query gives it.
+#[derive(Debug, Deserialize)]
+pub struct Address {
+    resource: String,
+    namespace: Option<String>,
+    name: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InNamespace {
+    namespace: Option<String>,
+}
+
+fn kind_of(resource: &str, namespace: Option<&str>) -> Result<Kind, ApiError> {
+    let kind = Kind::ALL.into_iter().find(|kind| kind.route() == resource).ok_or_else(|| {
+        ApiError::not_found(format!("{resource:?} is none of {}", Kind::ALL.map(Kind::route).join(", ")))
+    })?;
+    if namespace.is_some() && !kind.namespaced() {
+        return Err(ApiError::bad_request(format!("{resource} have no namespace")));
+    }
+    Ok(kind)
+}
+
+pub async fn list(
+    State(app): State<Arc<App>>,
+    resource: Result<Path<String>, PathRejection>,
+    filter: Params<Filter>,
+) -> Result<Response, ApiError> {
+    let Query(filter) = filter?;
+    let kind = kind_of(&resource?, filter.namespace.as_deref())?;
+    if filter.parent.is_some() || filter.tree.is_some() {
+        return Err(ApiError::bad_request("only quotas have a parent and a tree"));
+    }
+    let selected = filter.selector()?;
+    let first = Key::new(filter.namespace.as_deref().unwrap_or_default(), "");
+    let after = filter.after.as_deref().map(|after| {
+        let (namespace, name) = after.split_once('/').unwrap_or(("", after));
+        Key::new(namespace, name)
+    });
+    app.offload(move |state| {
+        require_mirrored(state, kind)?;
+        let matching = (state.tables().range(kind, Bound::Excluded(first.max(after.unwrap_or_default()))))
+            .take_while(|record| {
+                filter.namespace.as_ref().is_none_or(|namespace| record.key().namespace == namespace)
+            })
+            .filter(|record| selected(record.labels()));
+        let page = filter.page(matching, |record| record.key().to_string());
+        Ok(Json(Marked::new(page.map(|record| record.item()), state, &[kind])).into_response())
+    })
+    .await
+}
+
+pub async fn get(
+    State(app): State<Arc<App>>,
+    address: Result<Path<Address>, PathRejection>,
+    params: Params<InNamespace>,
+) -> Result<Response, ApiError> {
+    let Path(Address { resource, namespace, name }) = address?;
+    let namespace = namespace.or(params?.0.namespace);
+    let kind = kind_of(&resource, namespace.as_deref())?;
+    if kind.namespaced() && namespace.is_none() {
+        return Err(ApiError::bad_request(format!(
+            "{resource} are namespaced: ask for /v1/{resource}/NAMESPACE/{name}"
+        )));
+    }
+    let (key, state) = (Key::new(&namespace.unwrap_or_default(), &name), app.mirror.snapshot());
+    require_mirrored(&state, kind)?;
+    match state.entry(kind, &key) {
+        Some(Entry::Record(record)) => Ok(Json(Marked::new(record.item(), &state, &[kind])).into_response()),
+        Some(Entry::Unreadable(cause)) => {
+            Err(ApiError::not_found(format!("{kind} {key} cannot be read: {cause}")))
+        }
+        None => Err(super::absent(&state, kind, &key)),
+    }
+}
