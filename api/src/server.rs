@@ -93,7 +93,11 @@ impl Server {
     }
 }
 
-async fn answer(app: Arc<App>, mut router: Router, request: Request<Incoming>) -> Result<Response, Infallible> {
+async fn answer(
+    app: Arc<App>,
+    mut router: Router,
+    request: Request<Incoming>,
+) -> Result<Response, Infallible> {
     let outcome = AssertUnwindSafe(router.call(request)).catch_unwind().await;
     let mut response = outcome.unwrap_or_else(|_| Ok(ApiError::panicked().into_response()))?;
     if app.is_draining() {

@@ -1,4 +1,18 @@
-//! Admission webhooks and quota accounting from a local mirror of a Kubernetes cluster.
+//! The daemon and its commands: everything that touches files, sockets and the cluster.
+//!
+//! ```text
+//! cluster or files ─> Mirror ─> berthd-api ─> listeners (`serve`, `demo`), or in-process calls (the rest)
+//! ```
 
 pub mod cluster;
+mod commands;
+pub mod input;
+mod live;
+mod logging;
+mod output;
+mod serving;
+mod source;
+mod tls;
 mod writer;
+
+pub use commands::main;

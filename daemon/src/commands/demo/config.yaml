@@ -1,0 +1,7 @@
+quota:
+  multiQuotaTree: true
+ciScheduling:
+  enabled: true
+  initContainer: null
+  avoidNode:
+    requireAnnotations: {}

@@ -1,0 +1,139 @@
+//! `berthd get`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use berthd_model::{Kind, KindSet, Selector};
+use serde_json::{Value, json};
+
+use crate::output::{Format, cell, items, table};
+use crate::source::SourceArgs;
+
+/// List or show what berthd has mirrored
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  berthd get profiles
+  berthd get pods -n search -l app=indexer
+  berthd get namespace search -o yaml")]
+pub struct Args {
+    #[arg(value_parser = kind, help = format!("One of {}", routes()))]
+    kind: Kind,
+    /// Show only this object; NAMESPACE/NAME works too
+    #[arg(conflicts_with = "selector")]
+    name: Option<String>,
+    /// The namespace to look in [default: all for a list, `default` for a name]
+    #[arg(short, long, value_name = "NS")]
+    namespace: Option<String>,
+    /// Look in all namespaces, as a list does anyway
+    #[arg(short = 'A', long, conflicts_with_all = ["namespace", "name"])]
+    all_namespaces: bool,
+    /// Only the objects with these labels, such as app=web,tier!=batch
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    selector: Option<String>,
+    /// How to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+fn routes() -> String {
+    Kind::ALL.map(Kind::route).join(", ")
+}
+
+/// Takes berthd's and kubectl's names for a kind, singular or plural.
+pub fn kind(text: &str) -> Result<Kind, String> {
+    let text = match text.to_lowercase().as_str() {
+        "ns" => "namespaces".to_owned(),
+        "po" => "pods".to_owned(),
+        "no" => "nodes".to_owned(),
+        "pc" => "priorityclasses".to_owned(),
+        "eq" => "quotas".to_owned(),
+        "hcp" => "hostedcontrolplanes".to_owned(),
+        other => other.to_owned(),
+    };
+    let named = |kind: &Kind| {
+        let names = [kind.route(), kind.route().trim_end_matches('s'), kind.plural(), kind.kind()];
+        names.iter().any(|name| name.eq_ignore_ascii_case(&text))
+    };
+    Kind::ALL.into_iter().find(named).ok_or_else(|| format!("expected one of {}", routes()))
+}
+
+/// The fields that a table shows after the name, as JSON Pointers. The last step is the title.
+fn columns(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Namespace => &["/terminating", "/labels"],
+        Kind::Profile => &["/qosClass", "/priorityClassName", "/namespaceSelector", "/selector"],
+        Kind::PriorityClass => &["/value", "/preemptionPolicy"],
+        Kind::Hpa => &["/target", "/minReplicas", "/maxReplicas"],
+        Kind::Hvpa => &["/target", "/deploysHpa", "/maxReplicas"],
+        Kind::HostedControlPlane => &["/highlyAvailable", "/platform", "/releaseImage"],
+        Kind::Quota => &["/parent", "/min", "/used", "/max"],
+        Kind::QuotaProfile => &["/nodeSelector"],
+        Kind::Node => &["/ready", "/unschedulable", "/allocatable"],
+        Kind::Pod => &["/phase", "/node", "/spec/request"],
+        Kind::ResourceQuota => &["/required"],
+    }
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let kind = self.kind;
+        let source = self.source.open(|_| {
+            if kind == Kind::Quota { super::quotas::sources() } else { KindSet::default().with(kind) }
+        })?;
+        let namespace = self.namespace.as_deref().filter(|_| kind.namespaced());
+        if let Some(name) = &self.name {
+            let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or("default"), name));
+            // A quota is known by its name alone.
+            let path: &[&str] = if kind.namespaced() && kind != Kind::Quota {
+                &[kind.route(), namespace, name]
+            } else {
+                &[kind.route(), name]
+            };
+            self.output.print(&source.get(path, &[])?, |item| render(kind, std::slice::from_ref(item)))?;
+        } else {
+            let found = source.list(
+                kind.route(),
+                &[("namespace", namespace), ("labelSelector", self.selector.as_deref())],
+            )?;
+            self.output.print(&json!({ "items": Value::Array(found) }), |answer| {
+                render(kind, items(&answer["items"]))
+            })?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn render(kind: Kind, objects: &[Value]) -> Result<String> {
+    if objects.is_empty() {
+        eprintln!("No {} found.", kind.route());
+        return Ok(String::new());
+    }
+    let fields: Vec<&str> = ["/namespace", "/name"][usize::from(!kind.namespaced())..]
+        .iter()
+        .chain(columns(kind))
+        .copied()
+        .collect();
+    let title = |field: &&str| {
+        let name = field.rsplit('/').next().unwrap_or_default();
+        name.chars()
+            .flat_map(|c| c.is_uppercase().then_some('-').into_iter().chain(c.to_uppercase()))
+            .collect()
+    };
+    let row = |object: &Value| {
+        fields.iter().map(|field| show(field, object.pointer(field).unwrap_or(&Value::Null))).collect()
+    };
+    table([fields.iter().map(title).collect()].into_iter().chain(objects.iter().map(row)))
+}
+
+fn show(field: &str, value: &Value) -> String {
+    if field == "/target" {
+        return format!("{}/{}", cell(&value["kind"]), cell(&value["name"]));
+    }
+    match serde_json::from_value::<Selector>(value.clone()) {
+        Ok(selector) if field.ends_with("elector") => cell(&selector.to_string().into()),
+        _ => cell(value),
+    }
+}

@@ -1,0 +1,69 @@
+//! The command line.
+
+mod demo;
+mod get;
+mod quotas;
+mod review;
+mod serve;
+mod status;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::output::printable;
+
+/// The exit status of a command that ran and found fault: a denial, or a daemon that is not ready.
+const FOUND_FAULT: u8 = 1;
+/// The exit status for bad input, and for anything else that kept a command from its job.
+const FAILED: u8 = 2;
+
+/// Kubernetes admission webhooks and quota accounting, from a local mirror of the cluster.
+#[derive(Parser)]
+#[command(name = "berthd", version, after_help = "Start with `berthd demo`, which needs no cluster.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Serve(serve::Args),
+    Review(review::Args),
+    Quotas(quotas::Args),
+    Get(get::Args),
+    Status(status::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Demo(args) => args.run(),
+            Self::Serve(args) => args.run(),
+            Self::Review(args) => args.run(),
+            Self::Quotas(args) => args.run(),
+            Self::Get(args) => args.run(),
+            Self::Status(args) => args.run(),
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| {
+        // Whoever closed the pipe, `head` for one, has all that they wanted.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let lines: Vec<String> = format!("{error:#}").lines().map(printable).collect();
+        eprintln!("berthd: {}", lines.join("\n"));
+        ExitCode::from(FAILED)
+    })
+}
+
+fn exit_code(sound: bool) -> ExitCode {
+    if sound { ExitCode::SUCCESS } else { ExitCode::from(FOUND_FAULT) }
+}

@@ -1,0 +1,98 @@
+//! `berthd serve`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use berthd_api::{App, Limits};
+use berthd_model::{Mirror, State};
+
+use crate::cluster::{Cluster, Scope, load_kubeconfig};
+use crate::input::{read_config, read_state};
+use crate::live::LiveCluster;
+use crate::logging::Logging;
+use crate::serving::{Addresses, Listeners, keep_time, runtime};
+use crate::tls::TlsArgs;
+use crate::writer::now;
+
+/// Mirror a cluster, and serve the webhooks and the query API
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  berthd serve --kubeconfig ~/.kube/config --tls-cert tls.crt --tls-key tls.key
+  berthd serve --state manifests/")]
+pub struct Args {
+    /// The cluster to mirror [default: $KUBECONFIG, the pod's service account, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// Serve these manifests instead of a cluster: a file or a folder; may be repeated
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    state: Vec<PathBuf>,
+    /// The configuration, in YAML
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where the cluster's copy is kept between runs [default: ~/.local/state/berthd]
+    #[arg(long, value_name = "DIR", env = "STATE_DIRECTORY")]
+    data_dir: Option<PathBuf>,
+    /// The namespace in which berthd keeps its own objects
+    #[arg(long, value_name = "NS", default_value = "berthd-system", value_parser = namespace_name)]
+    namespace: String,
+    #[command(flatten)]
+    addresses: Addresses,
+    #[command(flatten)]
+    tls: TlsArgs,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+fn namespace_name(text: &str) -> Result<String, &'static str> {
+    let valid = berthd_model::selector::is_subdomain(text) && text.len() <= 63 && !text.contains('.');
+    valid.then(|| text.to_owned()).ok_or("expected at most 63 lower-case letters, digits and inner hyphens")
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        self.logging.start();
+        let config = read_config(self.config.as_deref())?;
+        let kubeconfig = self
+            .state
+            .is_empty()
+            .then(|| load_kubeconfig(self.kubeconfig.as_deref(), self.context.as_deref()))
+            .transpose()?;
+        let tls = self.tls.server_config()?;
+        let listeners = Listeners::bind(&self.addresses)?;
+        let runtime = runtime()?;
+
+        let Some(kubeconfig) = kubeconfig else {
+            let mirror =
+                Mirror::new(read_state(&self.state, config.settings(), |flaw| tracing::warn!("{flaw}"))?);
+            runtime.spawn(keep_time(mirror.clone()));
+            return runtime.block_on(listeners.serve(App::new(mirror, config, None, Limits::default()), tls));
+        };
+        let mirror = Mirror::new(State::new(config.settings(), now()));
+        let scope =
+            Scope { kinds: config.kinds(), settings: config.settings(), max_staleness: config.max_staleness };
+        let cluster = Cluster::start(kubeconfig, mirror.clone(), Some(self.data_dir()?), scope)?;
+        let live = LiveCluster::new(cluster.clone());
+        let outcome = runtime.block_on(
+            listeners.serve(App::new(mirror, config, Some(Arc::new(live)), Limits::default()), tls),
+        );
+        cluster.shut_down();
+        outcome
+    }
+
+    fn data_dir(&self) -> Result<PathBuf> {
+        let state_home =
+            std::env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let default =
+            || Some(state_home.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("berthd"));
+        self.data_dir
+            .clone()
+            .or_else(default)
+            .context("there is no home folder to keep the store in: pass --data-dir DIR")
+    }
+}

@@ -1,0 +1,40 @@
+//! What admission asks of the API server.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use berthd_api::{ApiError, Live};
+use berthd_model::Change;
+use berthd_policy::Miss;
+
+use crate::cluster::{Cluster, Lookup};
+
+/// Leaves time for a second look-up within a webhook's shortest timeout.
+const LOOKUP_DEADLINE: Duration = Duration::from_secs(2);
+
+/// The running mirror of a cluster, as the HTTP handlers see it.
+pub struct LiveCluster {
+    cluster: Cluster,
+}
+
+impl LiveCluster {
+    pub fn new(cluster: Cluster) -> Self {
+        Self { cluster }
+    }
+}
+
+#[async_trait]
+impl Live for LiveCluster {
+    async fn look_up(&self, miss: &Miss) -> Result<Vec<Change>, ApiError> {
+        let (lookup, what, name) = match miss {
+            Miss::Namespace(name) => (Lookup::Namespace(name.to_string()), "the Namespace", name),
+            Miss::PriorityClass(name) => (Lookup::PriorityClass(name.to_string()), "the PriorityClass", name),
+            Miss::Scalers(name) => (Lookup::Scalers(name.to_string()), "a scaler in the namespace", name),
+        };
+        self.cluster.look_up(lookup, LOOKUP_DEADLINE).await.map_err(|error| {
+            ApiError::unavailable(format!(
+                "the mirror lacks {what} {name:?}, and asking the API server failed: {error}"
+            ))
+        })
+    }
+}
