@@ -20,6 +20,10 @@ pub struct TlsArgs {
 
 impl TlsArgs {
     pub fn server_config(&self) -> Result<Arc<ServerConfig>> {
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds in seconds with only a C compiler"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let builder = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
