@@ -106,6 +106,13 @@ impl DataDir {
     }
 }
 
+impl Drop for DataDir {
+    /// Closing is not enough: a child that is being started shares the file, and with it the lock.
+    fn drop(&mut self) {
+        let _ = self.lock.unlock();
+    }
+}
+
 fn open_private(path: &Path) -> io::Result<File> {
     File::options().create(true).write(true).truncate(false).mode(0o600).open(path)
 }
