@@ -1,4 +1,8 @@
 //! What the conformance cases leave out.
 
+mod chain;
+mod ci_scheduling;
+mod placement_settings;
 mod request;
 mod support;
+mod workloads;
