@@ -1,0 +1,2 @@
+highAvailability:
+  defaultUnreachableTolerationSeconds: 60
