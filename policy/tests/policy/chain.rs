@@ -98,11 +98,16 @@ impl Dice {
     }
 
     fn cluster(&mut self) -> Cluster {
+        let classes = json!([
+            {"name": "tests", "namespaces": ["*"], "shrink": "test"},
+            {"name": "gpu", "namespaces": ["*"], "allowSpecialResources": true},
+        ]);
         let config = json!({
             "quota": {"multiQuotaTree": true},
             "ciScheduling": {
                 "enabled": true, "shrinkTestCpu": self.pick([0.3, 1.0]), "shrinkBuildCpu": self.pick([0.53, 1.0]),
                 "disableNodeScaleDown": self.rng.bool(), "avoidNode": {"requireAnnotations": {}},
+                "classes": self.maybe(classes),
             },
             "highAvailability": {
                 "defaultNotReadyTolerationSeconds": self.maybe(60), "defaultUnreachableTolerationSeconds": self.maybe(0),

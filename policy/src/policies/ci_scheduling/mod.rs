@@ -10,6 +10,7 @@ pub use pattern::{Pattern, Patterns};
 pub use settings::{AvoidNode, Class, SafeToEvict, Settings, Shrink, Spot};
 
 use super::Logic;
+use super::colocation::translation::{BATCH, MID};
 use crate::document::{Document, Path};
 use crate::pod_spec::{HOSTNAME, PREFERRED, PodSpec, expression, node_preference};
 use crate::{ConfigError, Review, Stop, Target};
@@ -70,10 +71,10 @@ impl Logic for Settings {
     }
 }
 
-/// The first resource that a container requests and that not every node has, such as a GPU.
-fn special_resource<'j>(container: &'j Json<'_>) -> Option<&'j str> {
-    let mut requested = container.at(&["resources", "requests"]).members().map(|(name, _)| &**name);
-    requested.find(|name| !matches!(*name, "cpu" | "memory" | "ephemeral-storage"))
+/// What a container requests that not every node has, such as a GPU.
+fn special_resources<'j>(container: &'j Json<'_>) -> impl Iterator<Item = &'j str> {
+    let requested = container.at(&["resources", "requests"]).members().map(|(name, _)| &**name);
+    requested.filter(|name| !matches!(*name, "cpu" | "memory" | "ephemeral-storage"))
 }
 
 impl Settings {
@@ -97,14 +98,26 @@ impl Settings {
         let has_label = |(key, pattern): (&String, &Pattern)| {
             labels.get(key).as_str().is_some_and(|value| pattern.matches(value))
         };
-        let is_special =
-            || POD.all_containers(doc).any(|container| special_resource(doc.get(container)).is_some());
         self.classes.iter().find(|class| {
             class.namespaces.matches(namespace)
                 && class.labels.iter().all(has_label)
                 && class.names.matches(name)
-                && (class.allow_special_resources || !is_special())
+                && (class.allow_special_resources || !self.is_special(doc, class))
         })
+    }
+
+    /// `colocation` runs later, and may give `cpu` and `memory` other names. When the API server calls again,
+    /// those must not push the pod out of the class that it is in.
+    fn is_special(&self, doc: &Document<'_>, class: &Class) -> bool {
+        let is_in_class = || {
+            [Path::LABELS, POD.key("nodeSelector")]
+                .iter()
+                .all(|map| doc.get(map.key(&self.class_label)).str() == class.name)
+        };
+        let mut special =
+            POD.all_containers(doc).flat_map(|container| special_resources(doc.get(container))).peekable();
+        special.peek().is_some()
+            && !(is_in_class() && special.all(|name| BATCH.contains(&name) || MID.contains(&name)))
     }
 
     fn label<'a>(&'a self, doc: &mut Document<'a>, class: &'a Class, namespace: &'a str) {

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Container;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Pattern, Patterns, special_resource};
+use super::{Pattern, Patterns, special_resources};
 use crate::{ConfigError, verbatim};
 
 /// The policy's settings.
@@ -248,7 +248,7 @@ fn check_init_container(container: &Value) -> Result<(), ConfigError> {
     }
     let resources = &container["resources"];
     verbatim::check_resources("initContainer.resources", &resources["requests"], &resources["limits"])?;
-    special_resource(&json).map_or(Ok(()), |resource| {
+    special_resources(&json).next().map_or(Ok(()), |resource| {
         Err(ConfigError {
             key: format!("initContainer.resources.requests.{resource}"),
             reason: "is a special resource, which would take every pod out of its class on a second pass"

@@ -14,7 +14,7 @@ mod matching;
 mod profile;
 mod resource_quota;
 pub mod rules;
-mod translation;
+pub(super) mod translation;
 mod types;
 mod validation;
 

@@ -9,7 +9,7 @@ use crate::pod_spec::PodSpec;
 
 /// The names that stand for `cpu` and `memory`.
 pub const BATCH: [&str; 2] = ["kubernetes.io/batch-cpu", "kubernetes.io/batch-memory"];
-const MID: [&str; 2] = ["kubernetes.io/mid-cpu", "kubernetes.io/mid-memory"];
+pub const MID: [&str; 2] = ["kubernetes.io/mid-cpu", "kubernetes.io/mid-memory"];
 pub const NATIVE: [&str; 2] = ["cpu", "memory"];
 
 /// Which of the [`NATIVE`] resources some container has lost.
