@@ -54,7 +54,7 @@ pub async fn decision(
         freshness::require(state, decision.reads, config.max_staleness)?;
         Ok(decision)
     };
-    app.resolve(attempt, |decision| &decision.misses).await
+    app.resolve(config, attempt, |decision| &decision.misses).await
 }
 
 pub fn respond(decision: &Decision) -> Response {

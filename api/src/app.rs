@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use berthd_model::{Change, Mirror, State};
 use berthd_policy::{Config, Decision, Miss, Stage};
-use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 
+use crate::configuration::Configuration;
 use crate::{ApiError, Limits};
 
 /// Long queries that run at once. Others wait their turn.
@@ -36,7 +36,7 @@ pub trait Live: Send + Sync {
 /// The mirror, the configuration in force, and the way to the cluster.
 pub struct App {
     pub(crate) mirror: Mirror,
-    config: RwLock<Arc<Config>>,
+    pub(crate) configuration: Configuration,
     pub(crate) live: Option<Arc<dyn Live>>,
     pub(crate) limits: Limits,
     /// One permit a byte.
@@ -49,7 +49,7 @@ impl App {
     pub fn new(mirror: Mirror, config: Config, live: Option<Arc<dyn Live>>, limits: Limits) -> Arc<Self> {
         Arc::new(Self {
             mirror,
-            config: RwLock::new(Arc::new(config)),
+            configuration: Configuration::new(config),
             live,
             limits,
             body_budget: Arc::new(Semaphore::new(limits.bytes_in_flight)),
@@ -60,14 +60,6 @@ impl App {
 
     pub fn mirror(&self) -> &Mirror {
         &self.mirror
-    }
-
-    pub fn config(&self) -> Arc<Config> {
-        self.config.read().clone()
-    }
-
-    pub fn set_config(&self, config: Config) {
-        *self.config.write() = Arc::new(config);
     }
 
     /// From now on `/readyz` fails, and each answer closes its connection so that clients move elsewhere.
@@ -97,14 +89,15 @@ impl App {
         done.await.unwrap_or_else(|_| Err(ApiError::panicked()))
     }
 
-    /// Runs `attempt` on a snapshot. For as long as it misses objects that have not been asked for yet,
-    /// asks the API server and runs it again with the answers laid over the snapshot.
+    /// Runs `attempt` on a snapshot that suits `config`. For as long as it misses objects that have not been
+    /// asked for yet, asks the API server and runs it again with the answers laid over the snapshot.
     pub(crate) async fn resolve<T>(
         &self,
+        config: &Config,
         attempt: impl Fn(&State) -> Result<T, ApiError>,
         misses: impl Fn(&T) -> &[Miss],
     ) -> Result<T, ApiError> {
-        let mut state = self.mirror.snapshot();
+        let mut state = self.state_for(config);
         let mut asked: Vec<Miss> = Vec::new();
         loop {
             let outcome = attempt(&state)?;

@@ -9,6 +9,7 @@ use berthd_policy::Policy;
 use http::StatusCode;
 use serde::Serialize;
 
+use crate::configuration::ConfigStatus;
 use crate::{App, freshness};
 
 /// How many of a kind's unreadable objects are named.
@@ -22,6 +23,7 @@ pub struct Status {
     ready: bool,
     /// Everything that is wrong, a line each.
     troubles: Vec<String>,
+    config: ConfigStatus,
     policies: Vec<PolicyStatus>,
     kinds: Vec<KindStatus>,
     store: StoreHealth,
@@ -73,6 +75,9 @@ impl Status {
             }
         }
         troubles.extend(state.store_health().error.iter().map(|error| format!("store: {error}")));
+        let loading = app.config_status();
+        troubles
+            .extend(loading.error.iter().map(|error| format!("the new configuration was refused: {error}")));
         let mode = |policy| match (config.is_enabled(policy), config.is_shadow(policy)) {
             (false, _) => "off",
             (true, true) => "shadow",
@@ -82,6 +87,7 @@ impl Status {
             version: env!("CARGO_PKG_VERSION"),
             ready: app.is_ready(),
             troubles,
+            config: loading,
             policies: Policy::ALL.into_iter().map(|name| PolicyStatus { name, mode: mode(name) }).collect(),
             kinds,
             store: state.store_health().clone(),
@@ -112,10 +118,12 @@ impl KindStatus {
 }
 
 impl App {
-    /// Whether every kind is loaded or has failed, and the daemon is not shutting down.
+    /// Whether every kind in use is loaded or has failed, and the daemon is not shutting down. The kinds that
+    /// a reload is still listing do not count, or all replicas would leave their Service at once.
     pub fn is_ready(&self) -> bool {
-        let state = self.mirror.snapshot();
-        !self.is_draining() && Kind::ALL.into_iter().all(|kind| state.health(kind).is_settled())
+        let config = self.config();
+        let state = self.state_for(&config);
+        !self.is_draining() && config.kinds().iter().all(|kind| state.health(kind).is_settled())
     }
 }
 

@@ -8,6 +8,7 @@
 mod admission;
 mod app;
 mod body;
+mod configuration;
 mod error;
 mod freshness;
 mod health;
@@ -17,6 +18,7 @@ mod routes;
 mod server;
 
 pub use app::{App, Live};
+pub use configuration::HeldState;
 pub use error::ApiError;
 pub use limits::Limits;
 pub use routes::{query_router, webhook_router};

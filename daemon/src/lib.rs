@@ -10,8 +10,10 @@ pub mod input;
 mod live;
 mod logging;
 mod output;
+mod reload;
 mod serving;
 mod source;
+mod systemd;
 mod tls;
 mod writer;
 

@@ -11,7 +11,10 @@ use berthd_model::Mirror;
 use futures::FutureExt;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::sleep;
 
+use crate::reload::Reloader;
+use crate::systemd;
 use crate::writer::now;
 
 /// One thread decides tens of thousands of requests a second, so more than this only cost memory.
@@ -25,6 +28,9 @@ pub struct Addresses {
     /// Where the query API listens, in plain HTTP; loopback only
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9440", value_parser = loopback_address)]
     query_listen: SocketAddr,
+    /// How long to keep serving after SIGTERM, closing each connection as it is answered
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = humantime::parse_duration)]
+    drain: Duration,
 }
 
 /// `HOST:PORT`, or `:PORT` for every interface.
@@ -55,6 +61,7 @@ pub fn runtime() -> Result<Runtime> {
 pub struct Listeners {
     pub webhook: TcpListener,
     pub query: TcpListener,
+    drain: Duration,
 }
 
 impl Listeners {
@@ -68,20 +75,42 @@ impl Listeners {
         Ok(Self {
             webhook: bind(addresses.listen, "--listen")?,
             query: bind(addresses.query_listen, "--query-listen")?,
+            drain: addresses.drain,
         })
     }
 
-    /// Serves until SIGTERM or SIGINT, then finishes the requests in hand.
-    pub async fn serve(self, app: Arc<App>, tls: Arc<rustls::ServerConfig>) -> Result<ExitCode> {
+    /// Serves until SIGINT, or until the drain that follows SIGTERM is over. Then it finishes the requests
+    /// in hand.
+    pub async fn serve(
+        self,
+        app: Arc<App>,
+        tls: Arc<rustls::ServerConfig>,
+        reloader: Option<Reloader>,
+    ) -> Result<ExitCode> {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let reloading = match reloader {
+            Some(reloader) => Some(reloader.run(signal(SignalKind::hangup())?)),
+            None => None,
+        };
+        tokio::spawn(systemd::feed_watchdog(app.clone()));
+        let running = tokio::spawn(once_ready(app.clone(), reloading));
+        let drain = self.drain;
         let stop = async {
+            let drain = tokio::select! {
+                _ = terminate.recv() => drain,
+                _ = interrupt.recv() => Duration::ZERO,
+            };
+            tracing::info!(drain = %humantime::format_duration(drain), "shutting down");
+            running.abort();
+            systemd::stopping();
+            app.drain();
+            // Callers learn only by and by that this replica is going. A second signal says not to wait.
             tokio::select! {
+                () = sleep(drain) => {}
                 _ = terminate.recv() => {}
                 _ = interrupt.recv() => {}
             }
-            tracing::info!("shutting down");
-            app.drain();
         };
         let stop = stop.shared();
         tracing::info!(webhook = %self.webhook.local_addr()?, query = %self.query.local_addr()?, "listening");
@@ -95,10 +124,22 @@ impl Listeners {
     }
 }
 
+/// Announces readiness, and from then on follows the configuration.
+async fn once_ready(app: Arc<App>, reloading: Option<impl Future<Output = ()>>) {
+    while !app.is_ready() {
+        sleep(Duration::from_millis(20)).await;
+    }
+    tracing::info!("ready");
+    systemd::ready();
+    if let Some(reloading) = reloading {
+        reloading.await;
+    }
+}
+
 /// Moves the clock of a state that no watch feeds.
 pub async fn keep_time(mirror: Mirror) {
     loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
+        sleep(Duration::from_secs(1)).await;
         mirror.update(|state| state.advance(now()));
     }
 }

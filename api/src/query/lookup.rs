@@ -67,7 +67,7 @@ pub async fn lookup(State(app): State<Arc<App>>, question: Params<Question>) -> 
         let answer = answer(state, &namespace, &labels, workload, &mut misses);
         Ok((answer.map(|answer| Json(answer).into_response()), misses))
     };
-    app.resolve(attempt, |(_, misses)| misses).await?.0
+    app.resolve(&app.config(), attempt, |(_, misses)| misses).await?.0
 }
 
 fn read_labels(text: &str) -> Result<StringMap, ApiError> {

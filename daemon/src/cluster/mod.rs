@@ -52,6 +52,18 @@ pub struct Scope {
     pub max_staleness: Duration,
 }
 
+impl Scope {
+    /// What it takes to serve a configuration.
+    pub fn of(config: &berthd_policy::Config) -> Self {
+        Self { kinds: config.kinds(), settings: config.settings(), max_staleness: config.max_staleness }
+    }
+
+    /// Which fields a kind's records keep; `None` if it is not mirrored.
+    pub fn projection(&self, kind: Kind) -> Option<String> {
+        self.kinds.contains(kind).then(|| self.settings.projection(kind))
+    }
+}
+
 /// A handle on the running mirror of a cluster. Clones share it, and its methods work on any runtime.
 ///
 /// It runs until [`Cluster::shut_down`], or until the last clone is dropped.

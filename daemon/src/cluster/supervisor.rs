@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use berthd_model::{Kind, Phase};
+use berthd_model::{Health, Kind, Phase};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
@@ -56,16 +56,17 @@ fn follow(shared: &Arc<Shared>, kind: Kind) -> AbortHandle {
 
 fn reconfigure(shared: &Arc<Shared>, followers: &mut Followers, new: Arc<Scope>) -> Vec<(Kind, Ticket)> {
     let old = std::mem::replace(&mut *shared.scope.lock(), new.clone());
-    let projection =
-        |scope: &Scope, kind| scope.kinds.contains(kind).then(|| scope.settings.projection(kind));
     let mut lists = Vec::new();
-    for kind in Kind::ALL.into_iter().filter(|&kind| projection(&old, kind) != projection(&new, kind)) {
+    for kind in Kind::ALL.into_iter().filter(|&kind| old.projection(kind) != new.projection(kind)) {
         if let Some(follower) = followers.remove(&kind) {
             follower.abort();
         }
         let progress = shared.progress(kind);
         if new.kinds.contains(kind) {
-            shared.writer.set_health(kind, |health| health.phase = Phase::Syncing);
+            // Records that lack fields are no whole copy, however recent.
+            shared
+                .writer
+                .set_health(kind, |health| *health = Health { phase: Phase::Syncing, ..Health::default() });
             lists.push((kind, progress.request_list()));
             followers.insert(kind, follow(shared, kind));
         } else {

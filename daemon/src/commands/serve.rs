@@ -9,9 +9,10 @@ use berthd_api::{App, Limits};
 use berthd_model::{Mirror, State};
 
 use crate::cluster::{Cluster, Scope, load_kubeconfig};
-use crate::input::{read_config, read_state};
+use crate::input::read_state;
 use crate::live::LiveCluster;
 use crate::logging::Logging;
+use crate::reload::{ConfigFile, Origin, Reloader};
 use crate::serving::{Addresses, Listeners, keep_time, runtime};
 use crate::tls::TlsArgs;
 use crate::writer::now;
@@ -32,7 +33,7 @@ pub struct Args {
     /// Serve these manifests instead of a cluster: a file or a folder; may be repeated
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     state: Vec<PathBuf>,
-    /// The configuration, in YAML
+    /// The configuration, in YAML; read again when it changes, and on SIGHUP
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where the cluster's copy is kept between runs [default: ~/.local/state/berthd]
@@ -57,7 +58,7 @@ fn namespace_name(text: &str) -> Result<String, &'static str> {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         self.logging.start();
-        let config = read_config(self.config.as_deref())?;
+        let (file, config) = ConfigFile::open(self.config.clone())?;
         let kubeconfig = self
             .state
             .is_empty()
@@ -71,16 +72,16 @@ impl Args {
             let mirror =
                 Mirror::new(read_state(&self.state, config.settings(), |flaw| tracing::warn!("{flaw}"))?);
             runtime.spawn(keep_time(mirror.clone()));
-            return runtime.block_on(listeners.serve(App::new(mirror, config, None, Limits::default()), tls));
+            let app = App::new(mirror, config, None, Limits::default());
+            let reloader = Reloader { app: app.clone(), file, origin: Origin::Files(self.state) };
+            return runtime.block_on(listeners.serve(app, tls, Some(reloader)));
         };
         let mirror = Mirror::new(State::new(config.settings(), now()));
-        let scope =
-            Scope { kinds: config.kinds(), settings: config.settings(), max_staleness: config.max_staleness };
-        let cluster = Cluster::start(kubeconfig, mirror.clone(), Some(self.data_dir()?), scope)?;
+        let cluster = Cluster::start(kubeconfig, mirror.clone(), Some(self.data_dir()?), Scope::of(&config))?;
         let live = LiveCluster::new(cluster.clone());
-        let outcome = runtime.block_on(
-            listeners.serve(App::new(mirror, config, Some(Arc::new(live)), Limits::default()), tls),
-        );
+        let app = App::new(mirror, config, Some(Arc::new(live)), Limits::default());
+        let reloader = Reloader { app: app.clone(), file, origin: Origin::Cluster(cluster.clone()) };
+        let outcome = runtime.block_on(listeners.serve(app, tls, Some(reloader)));
         cluster.shut_down();
         outcome
     }

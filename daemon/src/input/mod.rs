@@ -12,8 +12,11 @@ pub use manifests::{Manifest, Place, Text, files_in};
 
 /// Reads the configuration; the defaults if there is no file.
 pub fn read_config(file: Option<&Path>) -> Result<Config> {
-    let Some(file) = file else { return Ok(Config::default()) };
-    let text = Text::read(file)?;
+    file.map_or_else(|| Ok(Config::default()), |file| parse_config(&Text::read(file)?))
+}
+
+/// Parses and checks a configuration.
+pub fn parse_config(text: &Text) -> Result<Config> {
     let read = || -> Result<Config> {
         let mut documents: Vec<Option<Config>> =
             serde_saphyr::from_multiple_with_options(&text.content, yaml_options())?;
@@ -25,7 +28,7 @@ pub fn read_config(file: Option<&Path>) -> Result<Config> {
         config.check()?;
         Ok(config)
     };
-    read().with_context(|| format!("bad configuration in {}", file.display()))
+    read().with_context(|| format!("bad configuration in {}", text.name))
 }
 
 /// Reads the manifests in these files and folders. `warn` gets what is wrong with an object that is

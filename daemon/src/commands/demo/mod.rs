@@ -48,7 +48,7 @@ impl Args {
         runtime.spawn(keep_time(mirror));
         std::io::stdout()
             .write_all(suggestions(&format!("http://{}", listeners.query.local_addr()?)).as_bytes())?;
-        runtime.block_on(listeners.serve(app, TlsArgs::default().server_config()?))
+        runtime.block_on(listeners.serve(app, TlsArgs::default().server_config()?, None))
     }
 }
 
