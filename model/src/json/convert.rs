@@ -76,7 +76,9 @@ impl<'a> From<&'a serde_json::Value> for Json<'a> {
             Owned::Bool(value) => (*value).into(),
             Owned::Number(number) => Self::new(Value::Number(number.to_string().into())),
             Owned::String(text) => text.into(),
-            Owned::Array(items) => Self::array(items),
+            Owned::Array(items) => {
+                Self::array(items.iter().zip(1..).map(|(item, origin)| Self { origin, ..item.into() }))
+            }
             Owned::Object(members) => Self::object(members.iter().map(|(key, value)| (key, value.into()))),
         }
     }

@@ -24,7 +24,7 @@ pub struct Json<'a> {
     value: Value<'a>,
     /// For an editor: which edit wrote this node, 0 if none did. Equality ignores it.
     pub stamp: u32,
-    /// For an editor: a parsed list element's position, from 1; 0 for a new one. Equality ignores it.
+    /// For an editor: a list element's identity: its position as read, from 1, or 0 if it has none yet. Equality ignores it.
     pub origin: u32,
 }
 

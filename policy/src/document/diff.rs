@@ -5,6 +5,7 @@ use std::fmt::Write;
 use berthd_model::Json;
 use serde::Serialize;
 
+use super::pen::{MOVED, Pen, places};
 use super::{Author, Document};
 use crate::Changed;
 
@@ -45,9 +46,10 @@ impl<'a> Document<'a> {
             }
             patch.push(if patch.is_empty() { b'[' } else { b',' });
             serde_json::to_writer(&mut patch, &Operation { op, path, value: new }).expect("keys are strings");
-            attribute(path, new, stamp, &mut |path, _, stamp| {
+            attribute(&self.pen, path, new, stamp, &mut |path, _, stamp| {
                 changes.extend(
-                    self.authors(stamp)
+                    self.pen
+                        .authors(stamp)
                         .next()
                         .map(|author| Changed { rule: author.rule, path: path.to_owned() }),
                 );
@@ -64,8 +66,8 @@ impl<'a> Document<'a> {
         let mut edits = Vec::new();
         self.walk(&mut |path, old, new, stamp| {
             let whole = path.len();
-            attribute(path, new, stamp, &mut |path, new, stamp| {
-                let mut authors = self.authors(stamp);
+            attribute(&self.pen, path, new, stamp, &mut |path, new, stamp| {
+                let mut authors = self.pen.authors(stamp);
                 if let Some(author) = authors.next() {
                     let old = if path.len() == whole { old.clone() } else { Json::ABSENT };
                     let mut overwrote: Vec<_> = authors.filter(|earlier| *earlier != author).collect();
@@ -78,100 +80,94 @@ impl<'a> Document<'a> {
     }
 
     fn walk(&self, emit: &mut Emit<'_, 'a>) {
-        if !self.pen.stamps.is_empty() {
-            compare(&mut String::with_capacity(160), &self.original, &self.root, 0, emit);
+        if !self.pen.is_unused() {
+            let mut comparison = Comparison { pen: &self.pen, emit };
+            comparison.values(&mut String::with_capacity(160), &self.original, &self.root, 0);
         }
-    }
-
-    /// Who wrote a node with this stamp, then who wrote it before.
-    fn authors(&self, stamp: u32) -> impl Iterator<Item = Author<'a>> {
-        let find = |stamp: u32| self.pen.stamps.get(stamp.checked_sub(1)? as usize);
-        std::iter::successors(find(stamp), move |stamp| find(stamp.over)).map(|stamp| stamp.author)
     }
 }
 
-/// Takes the path, the old and the new value, and the stamp that accounts for the difference.
+/// Takes the path, the old and the new value, and the stamp that accounts for the difference; 0 if only
+/// stamps inside the new value do.
 type Emit<'e, 'a> = dyn FnMut(&mut String, &Json<'a>, &Json<'a>, u32) + 'e;
 
-fn compare<'a>(path: &mut String, old: &Json<'a>, new: &Json<'a>, inherited: u32, emit: &mut Emit<'_, 'a>) {
-    let stamp = if new.stamp == 0 { inherited } else { new.stamp };
-    if old.is_object() && new.is_object() {
-        compare_members(path, old, new, stamp, emit);
-    } else if old.is_array() && new.is_array() {
-        compare_items(path, old.items(), new.items(), stamp, emit);
-    } else if old.exists() || !is_scaffolding(new, stamp) {
-        emit(path, old, new, stamp);
-    }
+struct Comparison<'c, 'e, 'a> {
+    pen: &'c Pen<'a>,
+    emit: &'c mut Emit<'e, 'a>,
 }
 
-fn compare_members<'a>(
-    path: &mut String,
-    old: &Json<'a>,
-    new: &Json<'a>,
-    stamp: u32,
-    emit: &mut Emit<'_, 'a>,
-) {
-    let (before, after) = (old.slots(), new.slots());
-    // Edits leave members in place and add new ones at the end, so most objects line up.
-    let lined_up = before.len() <= after.len() && before.iter().zip(after).all(|((a, _), (b, _))| a == b);
-    let mut member = |key: &str, old: &Json<'a>, new: &Json<'a>| {
-        if old != new {
-            below(path, key, |path| compare(path, old, new, stamp, emit));
+impl<'a> Comparison<'_, '_, 'a> {
+    /// Compares two values that differ. `inherited` accounts for whatever has no stamp of its own.
+    fn values(&mut self, path: &mut String, old: &Json<'a>, new: &Json<'a>, inherited: u32) {
+        let stamp = self.pen.writer(new).unwrap_or(inherited);
+        if old.is_object() && new.is_object() {
+            self.members(path, old, new, stamp);
+        } else if old.is_array() && new.is_array() {
+            self.items(path, old.items(), new, stamp);
+        } else {
+            let only_holds = !old.exists() && self.pen.before_opening(new).is_some();
+            (self.emit)(path, old, new, if only_holds { 0 } else { stamp });
         }
-    };
-    if lined_up {
-        for (at, (key, value)) in after.iter().enumerate() {
-            member(key, before.get(at).map_or(Json::absent(), |(_, value)| value), value);
-        }
-    } else {
-        let (find_old, find_new) = (old.finder(), new.finder());
-        old.members().for_each(|(key, value)| member(key, value, find_new(key)));
-        new.members()
-            .filter(|(key, _)| find_old(key).is_absent())
-            .for_each(|(key, value)| member(key, Json::absent(), value));
     }
-}
 
-fn compare_items<'a>(
-    path: &mut String,
-    old: &[Json<'a>],
-    new: &[Json<'a>],
-    stamp: u32,
-    emit: &mut Emit<'_, 'a>,
-) {
-    let source = |item: &Json<'a>| (item.origin as usize).checked_sub(1).filter(|at| *at < old.len());
-    let mut kept = vec![false; old.len()];
-    new.iter().filter_map(source).for_each(|at| kept[at] = true);
-    let mut next = 0;
-    for (at, item) in new.iter().enumerate() {
-        // A new element takes the place of one that went, or of an equal one, rather than shift the rest.
-        let replaces =
-            || old.get(next).is_some_and(|candidate| !kept[next] || candidate == item).then_some(next);
-        let partner = source(item).filter(|source| *source >= next).or_else(replaces);
-        let before = partner.map_or(Json::absent(), |partner| &old[partner]);
-        let gone = &old[next..partner.unwrap_or(next)];
-        if !gone.is_empty() || before != item {
-            at_index(path, at, |path| {
-                gone.iter().for_each(|gone| emit(path, gone, Json::absent(), stamp));
-                if before != item {
-                    compare(path, before, item, stamp, emit);
-                }
-            });
+    fn members(&mut self, path: &mut String, old: &Json<'a>, new: &Json<'a>, stamp: u32) {
+        let (before, after) = (old.slots(), new.slots());
+        // Edits leave members in place and add new ones at the end, so most objects line up.
+        let lined_up = before.len() <= after.len() && before.iter().zip(after).all(|((a, _), (b, _))| a == b);
+        let mut member = |key: &str, old: &Json<'a>, new: &Json<'a>| {
+            if old != new {
+                below(path, key, |path| self.values(path, old, new, stamp));
+            }
+        };
+        if lined_up {
+            for (at, (key, value)) in after.iter().enumerate() {
+                member(key, before.get(at).map_or(Json::absent(), |(_, value)| value), value);
+            }
+        } else {
+            let (find_old, find_new) = (old.finder(), new.finder());
+            old.members().for_each(|(key, value)| member(key, value, find_new(key)));
+            new.members()
+                .filter(|(key, _)| find_old(key).is_absent())
+                .for_each(|(key, value)| member(key, Json::absent(), value));
         }
-        next = partner.map_or(next, |partner| partner + 1);
     }
-    for gone in &old[next..] {
-        at_index(path, new.len(), |path| emit(path, gone, Json::absent(), stamp));
-    }
-}
 
-/// Objects that were created on the way to a value which is gone again.
-fn is_scaffolding(json: &Json<'_>, stamp: u32) -> bool {
-    stamp == 0 && json.is_object() && json.members().all(|(_, member)| is_scaffolding(member, member.stamp))
+    fn items(&mut self, path: &mut String, old: &[Json<'a>], list: &Json<'a>, stamp: u32) {
+        let (new, source, takers) = (list.items(), places(old), self.pen.takers(list));
+        let taker = |item: &Json<'a>| *takers.get(&item.origin).or(takers.get(&MOVED)).unwrap_or(&stamp);
+        let mut kept = vec![false; old.len()];
+        new.iter().filter_map(&source).for_each(|at| kept[at] = true);
+        let mut next = 0;
+        for (at, item) in new.iter().enumerate() {
+            // A new element takes the place of one that went, rather than shift the rest.
+            let replaces = || (kept.get(next) == Some(&false)).then_some(next);
+            let partner = source(item).filter(|source| *source >= next).or_else(replaces);
+            let before = partner.map_or(Json::absent(), |partner| &old[partner]);
+            let gone = &old[next..partner.unwrap_or(next)];
+            if !gone.is_empty() || before != item {
+                at_index(path, at, |path| {
+                    gone.iter().for_each(|gone| (self.emit)(path, gone, Json::absent(), taker(gone)));
+                    if before != item {
+                        self.values(path, before, item, taker(before));
+                    }
+                });
+            }
+            next = partner.map_or(next, |partner| partner + 1);
+        }
+        for gone in &old[next..] {
+            at_index(path, new.len(), |path| (self.emit)(path, gone, Json::absent(), taker(gone)));
+        }
+    }
 }
 
 /// Splits a new value into the parts that different rules wrote.
-fn attribute<'a>(path: &mut String, new: &Json<'a>, stamp: u32, emit: &mut dyn FnMut(&str, &Json<'a>, u32)) {
+fn attribute<'a>(
+    pen: &Pen<'a>,
+    path: &mut String,
+    new: &Json<'a>,
+    stamp: u32,
+    emit: &mut dyn FnMut(&str, &Json<'a>, u32),
+) {
     if stamp != 0 {
         emit(path, new, stamp);
     }
@@ -180,15 +176,12 @@ fn attribute<'a>(path: &mut String, new: &Json<'a>, stamp: u32, emit: &mut dyn F
             || json.members().any(|(_, member)| stamped(member))
             || json.items().iter().any(stamped)
     }
+    let own = |part: &Json<'a>| pen.writer(part).filter(|_| pen.before_opening(part).is_none()).unwrap_or(0);
     for (key, member) in new.members().filter(|(_, member)| stamped(member)) {
-        below(path, key, |path| {
-            attribute(path, member, if member.stamp > stamp { member.stamp } else { 0 }, emit)
-        });
+        below(path, key, |path| attribute(pen, path, member, own(member), emit));
     }
     for (at, item) in new.items().iter().enumerate().filter(|(_, item)| stamped(item)) {
-        at_index(path, at, |path| {
-            attribute(path, item, if item.stamp > stamp { item.stamp } else { 0 }, emit)
-        });
+        at_index(path, at, |path| attribute(pen, path, item, own(item), emit));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod chain;
 mod ci_scheduling;
+mod document;
 mod placement_settings;
 mod request;
 mod support;

@@ -33,8 +33,8 @@ fn apply<'a>(review: &mut Review<'a>, profile: &'a Object<Profile>) -> Result<()
             "profile {name:?} has the probability {text:?}; make it an integer or a percentage such as \"50%\""
         ));
     }
-    set_entries(doc.by_for(rules::LABELS, name), Path::LABELS, &profile.pod_labels);
-    set_entries(doc.by_for(rules::ANNOTATIONS, name), Path::ANNOTATIONS, &profile.pod_annotations);
+    doc.by_for(rules::LABELS, name).set_each(Path::LABELS, profile.pod_labels.iter());
+    doc.by_for(rules::ANNOTATIONS, name).set_each(Path::ANNOTATIONS, profile.pod_annotations.iter());
     copy_entries(doc.by_for(rules::KEY_MAPPING, name), Path::LABELS, &profile.label_keys_mapping);
     copy_entries(doc, Path::ANNOTATIONS, &profile.annotation_keys_mapping);
     append_suffixes(doc.by_for(rules::LABEL_SUFFIX, name), &profile.label_suffixes);
@@ -57,10 +57,6 @@ fn apply<'a>(review: &mut Review<'a>, profile: &'a Object<Profile>) -> Result<()
         apply_patch(&mut review.doc, name, &Json::from(&patch.0))?;
     }
     Ok(())
-}
-
-fn set_entries<'a>(doc: &mut Document<'a>, map: Path<'a>, entries: &'a StringMap) {
-    entries.iter().for_each(|(key, value)| doc.set(map.key(key), value));
 }
 
 fn copy_entries<'a>(doc: &mut Document<'a>, map: Path<'a>, mapping: &'a StringMap) {
