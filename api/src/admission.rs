@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use berthd_policy::{Config, Context, Decision, Stage, Target, decide};
+use berthd_policy::{Config, Context, Decision, Stage, decide};
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 
@@ -23,12 +23,7 @@ async fn admit(app: &App, stage: Stage, body: &Received) -> Result<Response, Api
     let outcome = async {
         let (config, body) = (app.config(), body.text()?);
         let decision = decision(app, &config, &[stage], body).await?;
-        match &app.live {
-            Some(live) if decision.target == Target::Quota => {
-                live.settle_quota(&config, stage, body, decision).await
-            }
-            _ => Ok(decision),
-        }
+        coordinated(app, &config, body, decision).await
     };
     let decision =
         outcome.await.inspect_err(|error| tracing::warn!(?stage, error = error.error, "no decision"))?;
@@ -55,6 +50,21 @@ pub async fn decision(
         Ok(decision)
     };
     app.resolve(config, attempt, |decision| &decision.misses).await
+}
+
+/// Decides a quota write again, together with the writes that any replica has allowed.
+async fn coordinated(
+    app: &App,
+    config: &Config,
+    body: &str,
+    mut decision: Decision,
+) -> Result<Decision, ApiError> {
+    let Some((live, write)) = app.live.as_ref().zip(decision.quota_write.take()) else { return Ok(decision) };
+    let verdict = live.admit_quota(&config.quota, write).await?;
+    let state = app.mirror.snapshot();
+    freshness::require(&state, verdict.reads, config.max_staleness)?;
+    let context = Context { quota_verdict: Some(&verdict), ..Context::new(config, &state, 0) };
+    Ok(decide(context, &[Stage::Validate], body)?)
 }
 
 pub fn respond(decision: &Decision) -> Response {

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use berthd_model::{Change, Mirror, State};
-use berthd_policy::{Config, Decision, Miss, Stage};
+use berthd_policy::policies::quota;
+use berthd_policy::{Config, Miss};
 use tokio::sync::Semaphore;
 
 use crate::configuration::Configuration;
@@ -20,17 +21,12 @@ pub trait Live: Send + Sync {
     /// Asks for what the mirror lacks, in a call that begins after this one does.
     async fn look_up(&self, miss: &Miss) -> Result<Vec<Change>, ApiError>;
 
-    /// Has the last word on a quota request, which the mirror alone cannot decide while other writes are
-    /// in flight.
-    async fn settle_quota(
+    /// Has the last word on a quota write, which the mirror alone cannot decide while others are in flight.
+    async fn admit_quota(
         &self,
-        _config: &Config,
-        _stage: Stage,
-        _body: &str,
-        decision: Decision,
-    ) -> Result<Decision, ApiError> {
-        Ok(decision)
-    }
+        settings: &quota::Settings,
+        write: quota::Write,
+    ) -> Result<quota::Verdict, ApiError>;
 }
 
 /// The mirror, the configuration in force, and the way to the cluster.

@@ -10,6 +10,7 @@ pub mod input;
 mod live;
 mod logging;
 mod output;
+mod quota_writes;
 mod reload;
 mod serving;
 mod source;

@@ -4,9 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use berthd_model::{KindSet, Name};
 use serde::Serialize;
 
+use crate::policies::quota;
 use crate::{Denial, Miss, Operation, Policy, Review, Rule, Target};
 
-/// What the policies decided. Apart from the patch it holds no value of the object.
+/// What the policies decided. Apart from the patch and a quota write it holds no value of the object.
 #[derive(Clone, Debug)]
 pub struct Decision {
     pub uid: String,
@@ -26,6 +27,8 @@ pub struct Decision {
     pub reads: KindSet,
     /// What it needed and did not find.
     pub misses: Vec<Miss>,
+    /// A quota write whose verdict, either way, the writes in flight may overturn.
+    pub quota_write: Option<quota::Write>,
 }
 
 /// A field that a rule changed.
@@ -75,6 +78,7 @@ impl Review<'_> {
             shadowed: self.shadowed,
             reads: self.view.reads,
             misses: self.view.misses,
+            quota_write: self.quota_write,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use berthd_model::{Json, State};
 
 use crate::document::Document;
+use crate::policies::quota;
 use crate::{BadReview, Config, Decision, Denial, Policy, Request, Rule, Shadowed, Stop, View};
 
 /// Everything but the request that a decision depends on.
@@ -15,11 +16,13 @@ pub struct Context<'a> {
     pub state: &'a State,
     /// Fresh random bits, for a pod that has nothing else to tell it from its siblings.
     pub random: u64,
+    /// The verdict on [`Decision::quota_write`] given the writes in flight. It replaces the state's own.
+    pub quota_verdict: Option<&'a quota::Verdict>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(config: &'a Config, state: &'a State, random: u64) -> Self {
-        Self { config, state, random }
+        Self { config, state, random, quota_verdict: None }
     }
 }
 
@@ -54,6 +57,7 @@ pub struct Review<'a> {
     pub(crate) warnings: Vec<(Rule, String)>,
     pub(crate) denial: Option<Denial>,
     pub(crate) shadowed: Vec<Shadowed>,
+    pub(crate) quota_write: Option<quota::Write>,
 }
 
 impl<'a> Review<'a> {
@@ -63,7 +67,16 @@ impl<'a> Review<'a> {
 
     fn of(context: Context<'a>, request: Request<'a>, doc: Document<'a>) -> Self {
         let view = View::new(context.state);
-        Self { request, doc, view, context, warnings: Vec::new(), denial: None, shadowed: Vec::new() }
+        Self {
+            request,
+            doc,
+            view,
+            context,
+            warnings: Vec::new(),
+            denial: None,
+            shadowed: Vec::new(),
+            quota_write: None,
+        }
     }
 
     /// Runs the enabled policies in order, up to the first denial.

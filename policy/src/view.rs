@@ -11,6 +11,8 @@ pub enum Miss {
     PriorityClass(Name),
     /// The autoscalers of a namespace.
     Scalers(Name),
+    /// The parent of a new quota.
+    Quota(Name),
 }
 
 /// Read access to a [`State`], which may have proposed objects laid over the real ones.

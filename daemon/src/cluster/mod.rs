@@ -24,7 +24,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use berthd_model::{Change, Health, Kind, KindSet, Mirror, Phase, Settings};
+use berthd_model::{Change, Health, Kind, KindSet, Mirror, Phase, Settings, State};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
@@ -181,12 +181,41 @@ impl Cluster {
         timeout(within, self.shared.progress(kind).reached(version)).await.is_ok()
     }
 
+    /// Whether the kind is in scope.
+    pub fn mirrors(&self, kind: Kind) -> bool {
+        self.shared.scope().kinds.contains(kind)
+    }
+
+    /// A snapshot that shows a kind exactly as it was at the version given with it, and that is known to
+    /// be of this cluster. It waits for a list or a resumption that is under way.
+    pub async fn whole_copy(&self, kind: Kind, within: Duration) -> Result<(Arc<State>, u64), ApiError> {
+        let writer = &self.shared.writer;
+        let mut announcements = self.shared.progress(kind).announcements();
+        if let Some(copy) = writer.whole_copy(kind).filter(|(state, _)| state.health(kind).is_fresh()) {
+            return Ok(copy);
+        }
+        // This cuts the follower's pause short, and its failure gives the cause.
+        if matches!(writer.snapshot().health(kind).phase, Phase::Retrying | Phase::Off) {
+            self.relist(kind, within).await?;
+        }
+        let announced = async {
+            loop {
+                // The sender is ours, so the channel cannot close.
+                let _ = announcements.changed().await;
+                if let Some(copy) = writer.whole_copy(kind) {
+                    return copy;
+                }
+            }
+        };
+        timeout(within, announced).await.map_err(|_| ApiError::TimedOut)
+    }
+
     /// Lists a kind again, consistently, and returns the list's version once the state shows all of it.
     ///
     /// The list begins after this call does, and others may share it. Its version is 0 if the kind's
     /// definition is not installed.
     pub async fn relist(&self, kind: Kind, within: Duration) -> Result<u64, ApiError> {
-        if !self.shared.scope().kinds.contains(kind) {
+        if !self.mirrors(kind) {
             return Err(ApiError::Invalid(format!("{} are not mirrored", kind.plural())));
         }
         let progress = self.shared.progress(kind);

@@ -26,7 +26,12 @@ pub(super) struct Progress {
 impl Progress {
     /// Announces a version that `State` already shows.
     pub fn reach(&self, version: u64) {
-        self.version.send_if_modified(|current| std::mem::replace(current, version) != version);
+        self.version.send_replace(version);
+    }
+
+    /// Tells of every later announcement, even of the same version.
+    pub fn announcements(&self) -> watch::Receiver<u64> {
+        self.version.subscribe()
     }
 
     pub async fn reached(&self, version: u64) {

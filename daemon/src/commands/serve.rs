@@ -78,7 +78,7 @@ impl Args {
         };
         let mirror = Mirror::new(State::new(config.settings(), now()));
         let cluster = Cluster::start(kubeconfig, mirror.clone(), Some(self.data_dir()?), Scope::of(&config))?;
-        let live = LiveCluster::new(cluster.clone());
+        let live = runtime.block_on(async { LiveCluster::new(cluster.clone(), &self.namespace) });
         let app = App::new(mirror, config, Some(Arc::new(live)), Limits::default());
         let reloader = Reloader { app: app.clone(), file, origin: Origin::Cluster(cluster.clone()) };
         let outcome = runtime.block_on(listeners.serve(app, tls, Some(reloader)));

@@ -80,6 +80,12 @@ impl Writer {
         self.journal.lock().kinds.get(&kind)?.checkpoint.clone()
     }
 
+    /// The state and a kind's version, unless the state mixes an older copy with the pages of a list.
+    pub fn whole_copy(&self, kind: Kind) -> Option<(Arc<State>, u64)> {
+        let journal = self.journal.lock();
+        Some((self.snapshot(), journal.kinds.get(&kind)?.checkpoint.as_ref()?.version))
+    }
+
     /// Applies part of a list. Nothing of the kind is stored until [`Self::reach`] says that it is whole.
     pub fn apply_listed(&self, kind: Kind, changes: Vec<Change>) {
         self.apply(kind, changes, None, |_| {});

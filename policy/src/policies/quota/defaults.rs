@@ -6,7 +6,7 @@ use berthd_model::{Kind, ResourceList};
 
 use super::{Settings, rules, tree};
 use crate::document::Path;
-use crate::{Review, Stop};
+use crate::{Miss, Review, Stop};
 
 pub(super) fn fill_in(settings: &Settings, review: &mut Review<'_>) -> Result<(), Stop> {
     let quota = Quota::read_declared(review.doc.root())?;
@@ -29,16 +29,17 @@ fn inherit_tree_id(settings: &Settings, review: &mut Review<'_>, quota: &Quota) 
     if !quota.tree.is_empty() || quota.parent == ROOT {
         return Ok(());
     }
-    match review.view.read(&[Kind::Quota]).quota_tree().stored(&quota.parent) {
-        Some(parent) if parent.tree.is_empty() => {}
-        Some(parent) => {
-            let doc = review.doc.by_for(rules::INHERIT_TREE_ID, &parent.key.name);
-            doc.set(Path::LABELS.key(keys::TREE_ID), &parent.tree);
-        }
-        None if review.request.dry_run && settings.dry_run_allows_missing_parent => {
+    let Some(parent) = review.view.read(&[Kind::Quota]).quota_tree().stored(&quota.parent) else {
+        review.view.miss(Miss::Quota(quota.parent.clone()));
+        if review.request.dry_run && settings.dry_run_allows_missing_parent {
             warn_of_assumed_parent(review, &quota.parent);
+            return Ok(());
         }
-        None => return Err(tree::parent_not_found(&quota.parent, review.request.dry_run).into()),
+        return Err(tree::parent_not_found(&quota.parent, review.request.dry_run).into());
+    };
+    if !parent.tree.is_empty() {
+        let doc = review.doc.by_for(rules::INHERIT_TREE_ID, &parent.key.name);
+        doc.set(Path::LABELS.key(keys::TREE_ID), &parent.tree);
     }
     Ok(())
 }

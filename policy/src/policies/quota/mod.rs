@@ -9,6 +9,7 @@
 
 mod defaults;
 mod deletion;
+pub mod flight;
 mod pods;
 mod settings;
 mod tree;
@@ -121,7 +122,13 @@ fn validate_write(settings: &Settings, review: &mut Review<'_>) -> Result<(), St
     let unreadable = write.action.proposed().and_then(|quota| quota.namespaces.flaw(keys::NAMESPACES));
     let unreadable = unreadable.filter(|_| changed(keys::NAMESPACES));
 
-    let verdict = judge(settings, review.view.read(&[Kind::Quota]), &[], &write);
+    let verdict = match review.context.quota_verdict {
+        Some(coordinated) => coordinated.clone(),
+        None => judge(settings, review.context.state, &[], &write),
+    };
+    if !tree::is_doomed(&write) {
+        review.quota_write = Some(write);
+    }
     for kind in verdict.reads.iter() {
         review.view.read(&[kind]);
     }

@@ -53,6 +53,11 @@ impl Write {
         Self { key, action: Action::Delete { old: old.into() }, dry_run: false }
     }
 
+    /// The resourceVersion of the object that it replaces or deletes; 0 if there is none.
+    pub fn old_version(&self) -> u64 {
+        self.action.old().and_then(|old| old.resource_version.parse().ok()).unwrap_or(0)
+    }
+
     /// The write that `request` asks for, with `object` as mutation left it.
     pub(super) fn read<'a>(request: &Request<'a>, object: &Json<'a>) -> Result<Option<Self>, Misread> {
         let (new, old) = (|| Quota::read_declared(object), || Quota::read_declared(request.old_object));

@@ -50,6 +50,12 @@ pub fn violations(settings: &Settings, state: &State, quota: &Object<Quota>) -> 
     case.broken_rules(quota).filter(|denial| denial.rule != rules::RESERVED).collect()
 }
 
+/// Whether the quota breaks a rule all by itself, so that no other write can make a difference.
+pub(super) fn is_doomed(write: &Write) -> bool {
+    let breaks = |quota, step: &Step| matches!(step, Step::Alone(rule) if rule(quota).is_err());
+    write.action.proposed().is_some_and(|quota| STEPS.iter().any(|step| breaks(quota, step)))
+}
+
 pub(super) type Outcome = Result<(), Denial>;
 
 enum Step {
