@@ -2,7 +2,9 @@
 
 mod chain;
 mod ci_scheduling;
+mod colocation;
 mod document;
+mod merge;
 mod placement_settings;
 mod request;
 mod support;

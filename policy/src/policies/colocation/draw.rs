@@ -35,34 +35,34 @@ pub(super) struct Draw<'a> {
     /// As it arrived, so that no profile can change its identity between passes.
     pod: &'a Json<'a>,
     random: u64,
-    /// The identity that had to be made up, once a draw has needed it.
-    invented: Option<String>,
+    /// An identity that this call or an earlier one made up, once a draw has needed it.
+    token: Option<String>,
 }
 
 impl<'a> Draw<'a> {
     pub fn of(review: &Review<'a>) -> Self {
         let request = &review.request;
-        Self {
-            namespace: request.namespace,
-            pod: request.object,
-            random: review.context.random,
-            invented: None,
-        }
+        Self { namespace: request.namespace, pod: request.object, random: review.context.random, token: None }
     }
 
     pub fn hits(&mut self, profile: &str, percent: u8) -> bool {
         if percent == 0 || percent >= 100 {
             return percent != 0;
         }
-        let identity = identity(self.pod)
-            .unwrap_or_else(|| self.invented.get_or_insert_with(|| format!("{:016x}", self.random)));
+        let annotated = self.pod.at(&["metadata", "annotations", ANNOTATION]).as_str();
+        let identity = match identity(self.pod) {
+            Some(own) if annotated.is_none() => own,
+            known => self
+                .token
+                .get_or_insert_with(|| known.map_or_else(|| format!("{:016x}", self.random), Into::into)),
+        };
         is_drawn(self.namespace, identity, profile, percent)
     }
 
-    /// Leaves an invented identity on the pod for the next call.
+    /// Leaves the token on the pod for the next call, even if a profile has cleared the annotations.
     pub fn record(&self, doc: &mut Document<'a>) {
-        if let Some(identity) = &self.invented {
-            doc.by(rules::DRAW).set(Path::ANNOTATIONS.key(ANNOTATION), identity.clone());
+        if let Some(token) = &self.token {
+            doc.by(rules::DRAW).set(Path::ANNOTATIONS.key(ANNOTATION), token.clone());
         }
     }
 }

@@ -1,0 +1,3 @@
+# The policy is on by default.
+colocation:
+  enabled: true
