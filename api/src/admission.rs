@@ -33,7 +33,9 @@ async fn admit(app: &App, stage: Stage, body: &Received) -> Result<Response, Api
             tracing::debug!(?stage, object = decision.subject, changes = decision.changes.len(), "allowed")
         }
     }
-    Ok(respond(&decision))
+    let response = respond(&decision);
+    app.recent.record(stage, decision);
+    Ok(response)
 }
 
 /// Decides a review on the mirror, and on the API server's word for what the mirror lacks.

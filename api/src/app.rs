@@ -39,6 +39,7 @@ pub struct App {
     pub(crate) body_budget: Arc<Semaphore>,
     query_threads: Arc<Semaphore>,
     draining: AtomicBool,
+    pub(crate) recent: crate::recent::Recent,
 }
 
 impl App {
@@ -51,6 +52,7 @@ impl App {
             body_budget: Arc::new(Semaphore::new(limits.bytes_in_flight)),
             query_threads: Arc::new(Semaphore::new(QUERY_THREADS)),
             draining: AtomicBool::new(false),
+            recent: Default::default(),
         })
     }
 

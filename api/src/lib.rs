@@ -14,6 +14,7 @@ mod freshness;
 mod health;
 mod limits;
 mod query;
+mod recent;
 mod routes;
 mod server;
 
@@ -21,5 +22,6 @@ pub use app::{App, Live};
 pub use configuration::HeldState;
 pub use error::ApiError;
 pub use limits::Limits;
+pub use query::decisions::{Effect, RecentDecision, Verdict};
 pub use routes::{query_router, webhook_router};
 pub use server::Server;

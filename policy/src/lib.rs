@@ -8,15 +8,18 @@
 //! A policy is a module of [`policies`] and a line in [`config`]. Whatever explains or predicts a
 //! decision runs the same [`Review`] that admission does.
 
+pub mod audit;
 pub mod config;
 mod decision;
 pub mod document;
+pub mod explain;
 pub mod merge;
 pub mod pod_spec;
 pub mod policies;
 mod request;
 mod review;
 mod rule;
+mod stored;
 mod verbatim;
 mod view;
 mod workload;

@@ -101,7 +101,7 @@ impl<'a> Review<'a> {
         Ok(())
     }
 
-    fn step(&mut self, policy: Policy, stage: Stage) -> Result<(), BadReview> {
+    pub(crate) fn step(&mut self, policy: Policy, stage: Stage) -> Result<(), BadReview> {
         let logic = self.context.config.logic(policy);
         let outcome = match stage {
             _ if self.denial.is_some() => Ok(()),

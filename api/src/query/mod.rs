@@ -1,5 +1,8 @@
 //! The query API under `/v1`.
 
+mod audit;
+pub mod decisions;
+mod explain;
 mod lookup;
 mod page;
 mod quotas;
@@ -24,6 +27,10 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/v1/status", get(health::status))
         .route("/v1/lookup", get(lookup::lookup))
         .route("/v1/review", post(review::review))
+        .route("/v1/explain/pods/{namespace}/{name}", get(explain::pod))
+        .route("/v1/explain/quotas/{name}", get(explain::quota))
+        .route("/v1/audit", get(audit::audit))
+        .route("/v1/decisions", get(decisions::list))
         .route("/v1/quotas", get(quotas::list))
         .route("/v1/quotas/{name}", get(quotas::get))
         .route("/v1/{resource}", get(records::list))

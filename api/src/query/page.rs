@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ApiError;
 
 /// The most items in one page, which bounds the memory that an answer takes.
-const LARGEST_PAGE: usize = 10_000;
+pub const LARGEST_PAGE: usize = 10_000;
 
 /// Which items of a list are wanted.
 #[derive(Debug, Deserialize)]

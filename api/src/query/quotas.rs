@@ -17,7 +17,7 @@ use crate::freshness::Marked;
 use crate::{ApiError, App};
 
 /// The kinds that figures are derived from.
-const SOURCES: &[Kind] = &[Kind::Quota, Kind::Pod, Kind::Node];
+pub const SOURCES: &[Kind] = &[Kind::Quota, Kind::Pod, Kind::Node];
 
 /// A quota and its figures.
 #[derive(Debug, Serialize)]
@@ -115,13 +115,18 @@ pub async fn get(
     app.offload(move |state| {
         require_mirrored(state, Kind::Quota)?;
         let tree = state.quota_tree();
-        let item = QuotaItem::brief(tree, &name).ok_or_else(|| match tree.stored(&name) {
-            Some(_) => ApiError::not_found(format!(
-                "{name} has no figures of its own; ask for /v1/quotas?parent={name}"
-            )),
-            None => absent(state, Kind::Quota, &name),
-        })?;
+        let item = QuotaItem::brief(tree, &name).ok_or_else(|| without_figures(state, &name))?;
         Ok(Json(Marked::new(item.with_runtime(tree), state, SOURCES)).into_response())
     })
     .await
+}
+
+/// The error for a name that has no figures.
+pub fn without_figures(state: &berthd_model::State, name: &str) -> ApiError {
+    match state.quota_tree().stored(name) {
+        Some(_) => {
+            ApiError::not_found(format!("{name} has no figures of its own; ask for /v1/quotas?parent={name}"))
+        }
+        None => absent(state, Kind::Quota, name),
+    }
 }

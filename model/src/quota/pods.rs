@@ -85,6 +85,11 @@ impl QuotaTree {
         self.namespaced.get(namespace).map(Arc::as_ref)
     }
 
+    /// The namespaces that have pods, in no order.
+    pub fn namespaces(&self) -> impl Iterator<Item = &Name> {
+        self.namespaced.keys()
+    }
+
     /// The last moment at which a pod is charged; `None` if it never is.
     pub fn counts_until(&self, pod: &Pod) -> Option<Time> {
         match pod.overdue_after {

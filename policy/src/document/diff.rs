@@ -63,15 +63,28 @@ impl<'a> Document<'a> {
 
     /// Every change with its values. A new subtree that several rules wrote to is taken apart.
     pub fn edits(&self) -> Vec<Edit<'a>> {
+        self.collect(|emit| self.walk(emit))
+    }
+
+    /// Every value that a rule wrote, also where the last writer put back what the object came with.
+    pub fn writes(&self) -> Vec<Edit<'a>> {
+        self.collect(|emit| emit(&mut String::new(), Json::absent(), &self.root, 0))
+    }
+
+    fn collect(&self, walk: impl FnOnce(&mut Emit<'_, 'a>)) -> Vec<Edit<'a>> {
         let mut edits = Vec::new();
-        self.walk(&mut |path, old, new, stamp| {
+        walk(&mut |path, old, new, stamp| {
             let whole = path.len();
             attribute(&self.pen, path, new, stamp, &mut |path, new, stamp| {
                 let mut authors = self.pen.authors(stamp);
                 if let Some(author) = authors.next() {
                     let old = if path.len() == whole { old.clone() } else { Json::ABSENT };
-                    let mut overwrote: Vec<_> = authors.filter(|earlier| *earlier != author).collect();
-                    overwrote.dedup();
+                    let mut overwrote = Vec::new();
+                    for earlier in authors.filter(|earlier| *earlier != author) {
+                        if !overwrote.contains(&earlier) {
+                            overwrote.push(earlier);
+                        }
+                    }
                     edits.push(Edit { path: path.to_owned(), old, new: new.clone(), author, overwrote });
                 }
             });

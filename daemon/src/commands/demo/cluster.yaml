@@ -138,7 +138,8 @@ metadata:
   labels: {quota.scheduling.koordinator.sh/parent: data}
   annotations: {quota.scheduling.koordinator.sh/namespaces: '["training"]'}
 spec:
-  min: {cpu: 20, memory: 80Gi}
+  # A fault for `berthd audit`: with analytics this is more than data has.
+  min: {cpu: 28, memory: 80Gi}
   max: {cpu: 48, memory: 192Gi, kubernetes.io/batch-cpu: 40k}
 ---
 apiVersion: quota.koordinator.sh/v1alpha1
@@ -228,3 +229,48 @@ metadata:
 status:
   allocatable: {cpu: 8, memory: 32Gi}
   conditions: [{type: Ready, status: "True"}]
+---
+# The rest are faults for `berthd audit`. A quota whose parent is gone:
+apiVersion: scheduling.sigs.k8s.io/v1alpha1
+kind: ElasticQuota
+metadata:
+  name: legacy
+  namespace: quotas
+  labels: {quota.scheduling.koordinator.sh/parent: platform}
+spec:
+  min: {cpu: 2}
+  max: {cpu: 4}
+---
+# A profile whose PriorityClass was never created:
+apiVersion: config.koordinator.sh/v1alpha1
+kind: ClusterColocationProfile
+metadata: {name: preview}
+spec:
+  selector:
+    matchLabels: {tier: preview}
+  qosClass: LS
+  priorityClassName: koord-mid
+---
+# A pod that is older than the profile that matches it:
+apiVersion: v1
+kind: Pod
+metadata:
+  name: nightly-report
+  namespace: analytics
+  labels: {app: report, tier: batch}
+spec:
+  nodeName: node-1
+  containers: [{name: report, image: report, resources: {requests: {cpu: 1, memory: 2Gi}}}]
+status: {phase: Running}
+---
+# A pod with a misspelt quota, which also asks to be a batch pod in a namespace that has not opted in:
+apiVersion: v1
+kind: Pod
+metadata:
+  name: reindex
+  namespace: search
+  labels: {app: reindex, tier: batch, quota.scheduling.koordinator.sh/name: serach}
+spec:
+  nodeName: node-2
+  containers: [{name: reindex, image: reindex, resources: {requests: {cpu: 2, memory: 4Gi}}}]
+status: {phase: Running}

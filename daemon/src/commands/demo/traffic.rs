@@ -21,10 +21,11 @@ const POPULATION: usize = 48;
 const PENDING: usize = 3;
 
 /// Namespace, app, tier, cpu and memory.
-const WORKLOADS: [[&str; 5]; 7] = [
+const WORKLOADS: [[&str; 5]; 8] = [
     ["search", "indexer", "online", "4", "8Gi"],
     ["search", "frontend", "online", "1", "2Gi"],
     ["checkout", "payments", "online", "2", "4Gi"],
+    ["checkout", "cart-preview", "preview", "1", "1Gi"],
     ["analytics", "etl", "batch", "2", "6Gi"],
     ["analytics", "notebook", "interactive", "1", "4Gi"],
     ["training", "trainer", "online", "4", "16Gi"],

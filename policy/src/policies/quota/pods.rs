@@ -1,6 +1,6 @@
 //! The rules for pods. None looks at a pod's size: that is the scheduler's job.
 
-use berthd_model::quota::{Assignment, DEFAULT};
+use berthd_model::quota::{Assignment, DEFAULT, QuotaTree};
 use berthd_model::records::keys;
 use berthd_model::{Json, Kind};
 
@@ -57,6 +57,15 @@ pub(super) fn preemptible_is_unchanged(review: &Review<'_>) -> Result<(), Stop> 
     ))
 }
 
+impl Settings {
+    /// Whether no pod may enter the quota of this name.
+    pub(crate) fn keeps_pods_out_of(&self, tree: &QuotaTree, name: &str) -> bool {
+        !self.support_parent_quota_submit_pod
+            && name != DEFAULT
+            && tree.stored(name).is_some_and(|quota| quota.is_parent)
+    }
+}
+
 /// Only entering a parent is denied: a pod that is in one already must be able to lose its finalizers.
 pub(super) fn stays_out_of_parents(settings: &Settings, review: &mut Review<'_>) -> Result<(), Stop> {
     let request = review.request;
@@ -68,8 +77,7 @@ pub(super) fn stays_out_of_parents(settings: &Settings, review: &mut Review<'_>)
     }
     let tree = review.view.read(&[Kind::Quota]).quota_tree();
     let Some((wanted, why)) = tree.wanted(request.namespace, named) else { return Ok(()) };
-    if wanted == DEFAULT
-        || !tree.stored(wanted).is_some_and(|quota| quota.is_parent)
+    if !settings.keeps_pods_out_of(tree, wanted)
         || named_before
             .and_then(|named| tree.wanted(request.namespace, named))
             .is_some_and(|(before, _)| before == wanted)

@@ -1,0 +1,66 @@
+//! `/v1/audit`: what is stored but breaks the rules.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Query, State};
+use berthd_model::Name;
+use berthd_policy::Context;
+use berthd_policy::audit::{self, Finding, Scope};
+use serde::{Deserialize, Serialize};
+
+use super::Params;
+use super::page::LARGEST_PAGE;
+use crate::freshness::Marked;
+use crate::{ApiError, App};
+
+/// Which findings are wanted.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Question {
+    /// Only the objects in this namespace.
+    namespace: Option<String>,
+    /// Only the objects with these labels, as `kubectl -l` takes it.
+    label_selector: Option<String>,
+    /// Only the findings with this rule id.
+    rule: Option<String>,
+    limit: Option<NonZeroUsize>,
+    /// The `continue` of the page before.
+    #[serde(rename = "continue")]
+    skip: Option<usize>,
+}
+
+/// A page of findings.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    items: Vec<Finding>,
+    /// How many findings all pages have.
+    total: usize,
+    /// The same for each rule id.
+    rules: BTreeMap<Name, usize>,
+    /// Present when more follow.
+    #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
+}
+
+pub async fn audit(
+    State(app): State<Arc<App>>,
+    question: Params<Question>,
+) -> Result<Json<Marked<Report>>, ApiError> {
+    let (Query(Question { namespace, label_selector, rule, limit, skip }), config) =
+        (question?, app.config());
+    let selector = label_selector.unwrap_or_default().parse().map_err(ApiError::bad_request)?;
+    app.offload(move |state| {
+        let mut findings = audit::audit(Context::new(&config, state, 0), &Scope { namespace, selector });
+        findings.retain(|finding| rule.as_ref().is_none_or(|rule| finding.rule == rule));
+        let (total, skip, mut rules) = (findings.len(), skip.unwrap_or(0), BTreeMap::new());
+        findings.iter().for_each(|finding| *rules.entry(finding.rule.clone()).or_default() += 1);
+        let limit = limit.map_or(LARGEST_PAGE, |limit| limit.get().min(LARGEST_PAGE));
+        let next = Some(skip.saturating_add(limit)).filter(|next| *next < total).map(|next| next.to_string());
+        let items = findings.into_iter().skip(skip).take(limit).collect();
+        Ok(Json(Marked::by_policies(Report { items, total, rules, next }, state, &config)))
+    })
+    .await
+}
