@@ -38,6 +38,8 @@ pub struct QuantityError;
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const NANO: i64 = -9;
+/// A larger power of ten counts as this, which leaves room to compute with it.
+const MAX_EXPONENT: i64 = i64::MAX / 4;
 /// Significant digits that fit 128 bits. Any after them round away from zero.
 const PRECISION: usize = 38;
 
@@ -130,6 +132,7 @@ impl FromStr for Quantity {
         let rounding = i128::from(dropped.iter().any(|digit| *digit != 0));
         let value = kept.iter().fold(0, |value, digit| value * 10 + i128::from(*digit)) + rounding;
         let mut quantity = Self::new(value, exponent + excess, format);
+        quantity.exponent = quantity.exponent.min(MAX_EXPONENT);
         if format == Format::Binary {
             quantity = quantity.min(Self::new(i64::MAX.into(), 0, format));
         }
@@ -150,7 +153,7 @@ fn read_suffix(suffix: &str) -> Option<(Format, i64)> {
         Some((Format::Binary, at))
     } else {
         let power: i64 = suffix.strip_prefix(['e', 'E'])?.parse().ok()?;
-        Some((Format::Exponent, power.clamp(i64::MIN / 4, i64::MAX / 4)))
+        Some((Format::Exponent, power.clamp(-MAX_EXPONENT, MAX_EXPONENT)))
     }
 }
 

@@ -78,6 +78,8 @@ fn a_huge_exponent_is_never_expanded() {
     assert_eq!(quantity("1e-999999999"), quantity("1n"));
     assert_eq!(quantity("0e999999999").to_string(), "0");
     assert!(quantity("1e9223372036854775807") > huge);
+    let beyond = quantity("100000e9223372036854775807");
+    assert_eq!(quantity(&beyond.to_string()), beyond);
     assert_eq!(quantity("0.1e-9223372036854775808"), quantity("1n"));
 }
 
