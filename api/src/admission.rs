@@ -1,6 +1,7 @@
 //! The webhooks.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
@@ -11,22 +12,30 @@ use http::header::CONTENT_TYPE;
 use crate::body::Received;
 use crate::{ApiError, App, freshness};
 
-pub async fn mutate(State(app): State<Arc<App>>, body: Received) -> Result<Response, ApiError> {
-    admit(&app, Stage::Mutate, &body).await
+/// A body, or its refusal, which is counted like any other error.
+type Arrival = Result<Received, ApiError>;
+
+pub async fn mutate(State(app): State<Arc<App>>, body: Arrival) -> Result<Response, ApiError> {
+    admit(&app, Stage::Mutate, body).await
 }
 
-pub async fn validate(State(app): State<Arc<App>>, body: Received) -> Result<Response, ApiError> {
-    admit(&app, Stage::Validate, &body).await
+pub async fn validate(State(app): State<Arc<App>>, body: Arrival) -> Result<Response, ApiError> {
+    admit(&app, Stage::Validate, body).await
 }
 
-async fn admit(app: &App, stage: Stage, body: &Received) -> Result<Response, ApiError> {
+async fn admit(app: &App, stage: Stage, body: Arrival) -> Result<Response, ApiError> {
+    let began = Instant::now();
     let outcome = async {
+        let body = body?;
         let (config, body) = (app.config(), body.text()?);
         let decision = decision(app, &config, &[stage], body).await?;
         coordinated(app, &config, body, decision).await
     };
-    let decision =
-        outcome.await.inspect_err(|error| tracing::warn!(?stage, error = error.error, "no decision"))?;
+    let decision = outcome.await.inspect_err(|error| {
+        app.requests.count_error(stage, error.status);
+        tracing::warn!(?stage, error = error.error, "no decision");
+    })?;
+    app.requests.count_decision(stage, &decision, began.elapsed());
     match &decision.denial {
         Some(denial) => tracing::info!(rule = denial.rule.id, denial = denial.message, "denied"),
         None => {

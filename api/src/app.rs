@@ -10,6 +10,7 @@ use berthd_policy::{Config, Miss};
 use tokio::sync::Semaphore;
 
 use crate::configuration::Configuration;
+use crate::metrics::Requests;
 use crate::{ApiError, Limits};
 
 /// Long queries that run at once. Others wait their turn.
@@ -37,6 +38,7 @@ pub struct App {
     pub(crate) limits: Limits,
     /// One permit a byte.
     pub(crate) body_budget: Arc<Semaphore>,
+    pub(crate) requests: Requests,
     query_threads: Arc<Semaphore>,
     draining: AtomicBool,
     pub(crate) recent: crate::recent::Recent,
@@ -50,6 +52,7 @@ impl App {
             live,
             limits,
             body_budget: Arc::new(Semaphore::new(limits.bytes_in_flight)),
+            requests: Requests::new(),
             query_threads: Arc::new(Semaphore::new(QUERY_THREADS)),
             draining: AtomicBool::new(false),
             recent: Default::default(),

@@ -78,17 +78,15 @@ impl Status {
         let loading = app.config_status();
         troubles
             .extend(loading.error.iter().map(|error| format!("the new configuration was refused: {error}")));
-        let mode = |policy| match (config.is_enabled(policy), config.is_shadow(policy)) {
-            (false, _) => "off",
-            (true, true) => "shadow",
-            (true, false) => "on",
-        };
         Self {
             version: env!("CARGO_PKG_VERSION"),
             ready: app.is_ready(),
             troubles,
             config: loading,
-            policies: Policy::ALL.into_iter().map(|name| PolicyStatus { name, mode: mode(name) }).collect(),
+            policies: Policy::ALL
+                .into_iter()
+                .map(|name| PolicyStatus { name, mode: config.mode(name) })
+                .collect(),
             kinds,
             store: state.store_health().clone(),
         }

@@ -13,6 +13,7 @@ mod error;
 mod freshness;
 mod health;
 mod limits;
+mod metrics;
 mod query;
 mod recent;
 mod routes;

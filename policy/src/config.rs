@@ -114,6 +114,15 @@ impl Config {
         Policy::ALL.into_iter().filter(|policy| self.is_enabled(*policy))
     }
 
+    /// `on`, `shadow` or `off`.
+    pub fn mode(&self, policy: Policy) -> &'static str {
+        match (self.is_enabled(policy), self.is_shadow(policy)) {
+            (false, _) => "off",
+            (true, true) => "shadow",
+            (true, false) => "on",
+        }
+    }
+
     /// The kinds that the enabled policies read.
     pub fn kinds(&self) -> KindSet {
         self.enabled().flat_map(|policy| self.kinds_of(policy).iter()).collect()

@@ -40,6 +40,34 @@ pub enum Target {
 }
 
 impl Target {
+    /// In the order of their declaration.
+    pub const ALL: [Self; 9] = [
+        Self::Pod,
+        Self::Node,
+        Self::Quota,
+        Self::Deployment,
+        Self::StatefulSet,
+        Self::DaemonSet,
+        Self::Hpa,
+        Self::Hvpa,
+        Self::Other,
+    ];
+
+    /// The `kind` of its manifests, or `Other`.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Pod => "Pod",
+            Self::Node => "Node",
+            Self::Quota => "ElasticQuota",
+            Self::Deployment => "Deployment",
+            Self::StatefulSet => "StatefulSet",
+            Self::DaemonSet => "DaemonSet",
+            Self::Hpa => "HorizontalPodAutoscaler",
+            Self::Hvpa => "Hvpa",
+            Self::Other => "Other",
+        }
+    }
+
     pub fn of(group: &str, version: &str, kind: &str) -> Self {
         match (group, version, kind) {
             ("", "v1", "Pod") => Self::Pod,

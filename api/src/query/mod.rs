@@ -24,6 +24,7 @@ type Params<T> = Result<Query<T>, QueryRejection>;
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new()
+        .route("/metrics", get(crate::metrics::metrics))
         .route("/v1/status", get(health::status))
         .route("/v1/lookup", get(lookup::lookup))
         .route("/v1/review", post(review::review))
