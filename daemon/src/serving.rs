@@ -1,6 +1,6 @@
 //! The two listeners, from binding to draining.
 
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use berthd_api::{App, Server, query_router, webhook_router};
 use berthd_model::Mirror;
 use futures::FutureExt;
+use socket2::{Domain, Socket, Type};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
@@ -35,7 +36,7 @@ pub struct Addresses {
 
 /// `HOST:PORT`, or `:PORT` for every interface.
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let text = if text.starts_with(':') { &format!("0.0.0.0{text}") } else { text };
+    let text = if text.starts_with(':') { &format!("[::]{text}") } else { text };
     let found = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
     found.ok_or_else(|| "expected HOST:PORT, such as 127.0.0.1:9443".to_owned())
 }
@@ -45,6 +46,23 @@ fn loopback_address(text: &str) -> Result<SocketAddr, String> {
     let refusal =
         "this port has no authentication, so it takes only a loopback address such as 127.0.0.1:9440";
     address.ip().is_loopback().then_some(address).ok_or_else(|| refusal.to_owned())
+}
+
+/// `[::]` takes IPv4 too, and only that on a host without IPv6: one pod template must suit every cluster.
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let everywhere = address.ip() == Ipv6Addr::UNSPECIFIED;
+    let socket = match Socket::new(Domain::for_address(address), Type::STREAM, None) {
+        Err(_) if everywhere => return listen((Ipv4Addr::UNSPECIFIED, address.port()).into()),
+        socket => socket?,
+    };
+    if everywhere {
+        socket.set_only_v6(false)?;
+    }
+    socket.set_reuse_address(true)?;
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    socket.listen(1024)?;
+    Ok(socket.into())
 }
 
 /// The runtime that admits.
@@ -67,9 +85,7 @@ pub struct Listeners {
 impl Listeners {
     pub fn bind(addresses: &Addresses) -> Result<Self> {
         let bind = |address: SocketAddr, flag: &str| {
-            let listener = TcpListener::bind(address)
-                .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
-            listener
+            listen(address)
                 .with_context(|| format!("cannot listen on {address} (choose another address with {flag})"))
         };
         Ok(Self {

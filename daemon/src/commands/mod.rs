@@ -2,6 +2,9 @@
 
 mod demo;
 mod get;
+mod help_files;
+mod manifests;
+mod own_data_dir;
 mod quotas;
 mod review;
 mod serve;
@@ -36,6 +39,10 @@ enum Command {
     Quotas(quotas::Args),
     Get(get::Args),
     Status(status::Args),
+    Manifests(manifests::Args),
+    Completions(help_files::Completions),
+    Man(help_files::Man),
+    OwnDataDir(own_data_dir::Args),
 }
 
 impl Command {
@@ -47,6 +54,10 @@ impl Command {
             Self::Quotas(args) => args.run(),
             Self::Get(args) => args.run(),
             Self::Status(args) => args.run(),
+            Self::Manifests(args) => args.run(),
+            Self::Completions(args) => args.run(),
+            Self::Man(args) => args.run(),
+            Self::OwnDataDir(args) => args.run(),
         }
     }
 }

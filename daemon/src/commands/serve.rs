@@ -17,6 +17,8 @@ use crate::serving::{Addresses, Listeners, keep_time, runtime};
 use crate::tls::TlsArgs;
 use crate::writer::now;
 
+pub(super) const DEFAULT_NAMESPACE: &str = "berthd-system";
+
 /// Mirror a cluster, and serve the webhooks and the query API
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -40,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", env = "STATE_DIRECTORY")]
     data_dir: Option<PathBuf>,
     /// The namespace in which berthd keeps its own objects
-    #[arg(long, value_name = "NS", default_value = "berthd-system", value_parser = namespace_name)]
+    #[arg(long, value_name = "NS", default_value = DEFAULT_NAMESPACE, value_parser = namespace_name)]
     namespace: String,
     #[command(flatten)]
     addresses: Addresses,
@@ -50,7 +52,7 @@ pub struct Args {
     logging: Logging,
 }
 
-fn namespace_name(text: &str) -> Result<String, &'static str> {
+pub(super) fn namespace_name(text: &str) -> Result<String, &'static str> {
     let valid = berthd_model::selector::is_subdomain(text) && text.len() <= 63 && !text.contains('.');
     valid.then(|| text.to_owned()).ok_or("expected at most 63 lower-case letters, digits and inner hyphens")
 }
