@@ -6,6 +6,7 @@ mod colocation;
 mod document;
 mod merge;
 mod placement_settings;
+mod quota;
 mod request;
 mod support;
 mod workloads;

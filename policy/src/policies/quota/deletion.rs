@@ -59,8 +59,8 @@ fn leaves_no_pods(case: &Case<'_>) -> Outcome {
     broken(
         rules::HAS_PODS,
         format!(
-            "it is named in the label of {pods}, for one in the namespace {namespace:?}; delete or relabel them \
-             first, finished ones too"
+            "it is named in the label of {pods}, finished ones included; delete or relabel them first, starting \
+             in the namespace {namespace:?}"
         ),
     )
 }

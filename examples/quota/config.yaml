@@ -1,0 +1,2 @@
+quota:
+  enabled: true
