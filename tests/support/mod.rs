@@ -14,6 +14,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod api;
+mod balancer;
 mod certificate;
 mod control_plane;
 mod daemon;
@@ -25,6 +26,7 @@ mod tools;
 mod wait;
 
 pub use api::{Api, Manifest};
+pub use balancer::Balancer;
 pub use certificate::Certificate;
 pub use control_plane::{ControlPlane, LIMITED_USER};
 pub use daemon::{Daemon, DaemonBuilder};

@@ -48,6 +48,11 @@ pub struct Keeper<W> {
     batch: Vec<Job>,
     /// What the next PUT starts from. If it is out of date, that PUT conflicts.
     last: Option<Lease>,
+    /// The latest state of the Lease that this replica knows of.
+    known: Option<Stamp>,
+    /// The last read showed that another replica is writing too. `last` is then likely out of date, and
+    /// reading first saves a PUT that would conflict.
+    contended: bool,
     expiry: Expiry,
     ids: fastrand::Rng,
     /// What went wrong at the last upkeep, so that it is logged once.
@@ -56,7 +61,17 @@ pub struct Keeper<W> {
 
 impl<W: World> Keeper<W> {
     pub fn new(world: W, inbox: mpsc::UnboundedReceiver<Job>, ids: fastrand::Rng) -> Self {
-        Self { world, inbox, batch: Vec::new(), last: None, expiry: Expiry::default(), ids, trouble: None }
+        Self {
+            world,
+            inbox,
+            batch: Vec::new(),
+            last: None,
+            known: None,
+            contended: false,
+            expiry: Expiry::default(),
+            ids,
+            trouble: None,
+        }
     }
 
     /// Serves jobs until nobody can send one any more.
@@ -109,7 +124,7 @@ impl<W: World> Keeper<W> {
         self.batch.retain(|job| !job.reply.is_closed());
         // An answer must rest on the Lease as it was after the job arrived. A GET shows that for the jobs
         // that came before it, and a PUT that succeeds for all.
-        let (lease, mut confirmed) = match self.last.take() {
+        let (lease, mut confirmed) = match self.last.take().filter(|_| tidy || !self.contended) {
             Some(lease) => (lease, 0),
             None => (self.read().await?, self.batch.len()),
         };
@@ -139,6 +154,7 @@ impl<W: World> Keeper<W> {
                 return Ok(());
             };
             self.expiry.observe(&list, self.world.now());
+            self.known = Some(stamp.clone());
             self.last = Some(Lease { stamp: Some(stamp), list: Some(list.clone()) });
             confirmed = self.batch.len();
         } else if confirmed == self.batch.len() && lease.list.is_some() {
@@ -159,6 +175,7 @@ impl<W: World> Keeper<W> {
         let Some((stamp, text)) = self.world.get_lease().await? else {
             return Ok(Lease { stamp: None, list: None });
         };
+        self.contended = self.known.replace(stamp.clone()).is_some_and(|known| known != stamp);
         let list = InFlight::parse(&text).inspect_err(|error| {
             warn!(%error, "the Lease of quota writes is unreadable; the next write replaces it");
         });

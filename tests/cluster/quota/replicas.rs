@@ -4,23 +4,20 @@ use std::sync::Barrier;
 use std::time::{Duration, Instant};
 
 use super::*;
-use crate::support::{Proxy, eventually, stdout_of};
+use crate::support::{Balancer, eventually, eventually_some, stdout_of};
 
 struct Replicas {
     daemons: Vec<Daemon>,
-    proxy: Proxy,
+    balancer: Balancer,
 }
 
 impl Replicas {
     fn start(cluster: &ControlPlane) -> Self {
-        let builder = || Daemon::on(cluster).flag("--log-level", "debug");
-        let mut daemons = vec![builder().start()];
-        for _ in 0..2 {
-            daemons.push(builder().certificate(daemons[0].certificate()).start());
-        }
-        let proxy = Proxy::balancing(daemons.iter().map(Daemon::webhook_address).collect());
-        daemons[0].register_at(cluster, &format!("https://{}", proxy.address()));
-        Self { daemons, proxy }
+        let daemons: Vec<Daemon> =
+            (0..3).map(|_| Daemon::on(cluster).flag("--log-level", "debug").start()).collect();
+        let balancer = Balancer::before(&daemons);
+        daemons[0].register_at(cluster, balancer.url());
+        Self { daemons, balancer }
     }
 
     /// Runs `round` at least `times` times, and until each replica has validated a quota with that prefix.
@@ -54,9 +51,7 @@ fn together<T: Send>(count: usize, call: impl Fn(usize) -> T + Sync) -> Vec<T> {
 
 /// Comes again when told to, as kubectl does.
 fn insisting(write: impl Fn() -> Reply) -> Reply {
-    crate::support::eventually_some("an answer other than 429", || {
-        Some(write()).filter(|reply| reply.status != 429)
-    })
+    eventually_some("an answer other than 429", || Some(write()).filter(|reply| reply.status != 429))
 }
 
 #[test]
@@ -64,12 +59,8 @@ fn concurrent_writes_through_three_replicas_never_break_the_tree() {
     let cluster = ControlPlane::start();
     let (api, replicas) = (cluster.api(), Replicas::start(&cluster));
     replicas.share("full", 2, |name| ten_of_twenty_children_fit(api, name));
-    replicas.share("swap", 3, |name| {
-        drop(together(4, |pair| one_of_two_opposite_moves_passes(api, &format!("{name}-{pair}"))))
-    });
-    replicas.share("kit", 1, |name| {
-        drop(together(3, |tree| a_whole_tree_applies_at_once(&cluster, &format!("{name}-{tree}"))))
-    });
+    replicas.share("swap", 10, |name| one_of_two_opposite_moves_passes(api, name));
+    replicas.share("kit", 3, |name| a_whole_tree_applies_at_once(&cluster, name));
 }
 
 fn ten_of_twenty_children_fit(api: &Api, name: &str) {
@@ -110,7 +101,7 @@ fn a_write_that_a_later_webhook_rejects_holds_its_room_for_at_most_90_seconds() 
     let (api, replicas) = (cluster.api(), Replicas::start(&cluster));
     let rejected = |quota| with(quota, labels("rejected", "yes"));
     let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["elasticquotas"], "operations": ["*"]});
-    let url = format!("https://{}/no-such-path", replicas.proxy.address());
+    let url = format!("{}/no-such-path", replicas.balancer.url());
     api.create(json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "ValidatingWebhookConfiguration",
