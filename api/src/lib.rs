@@ -24,5 +24,6 @@ pub use configuration::HeldState;
 pub use error::ApiError;
 pub use limits::Limits;
 pub use query::decisions::{Effect, RecentDecision, Verdict};
+pub use query::review::{Forecast, Proposal, Verdicts};
 pub use routes::{query_router, webhook_router};
 pub use server::Server;

@@ -12,6 +12,7 @@ mod logging;
 mod output;
 mod quota_writes;
 mod reload;
+mod report;
 mod serving;
 mod source;
 mod systemd;

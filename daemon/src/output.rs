@@ -9,7 +9,7 @@ use tabwriter::TabWriter;
 /// How a command prints its answer.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
-    #[value(alias = "tree", alias = "wide")]
+    #[value(alias = "tree", alias = "diff", alias = "wide")]
     Table,
     Json,
     Yaml,
@@ -18,12 +18,37 @@ pub enum Format {
 impl Format {
     /// Prints `answer`, or for people what `render` makes of it.
     pub fn print(self, answer: &Value, render: impl FnOnce(&Value) -> Result<String>) -> Result<()> {
-        let text = match self {
-            Self::Table => render(answer)?,
-            Self::Json => serde_json::to_string_pretty(answer)? + "\n",
-            Self::Yaml => serde_saphyr::to_string(answer)?,
-        };
-        Ok(io::stdout().lock().write_all(text.as_bytes())?)
+        match self {
+            // This stream takes colour out, unless it ends in a terminal and `NO_COLOR` is unset.
+            Self::Table => write_to(anstream::stdout().lock(), &render(answer)?),
+            Self::Json => write(&(serde_json::to_string_pretty(answer)? + "\n")),
+            Self::Yaml => write(&yaml(answer)?),
+        }
+    }
+}
+
+/// One YAML document.
+pub fn yaml(value: &Value) -> Result<String> {
+    Ok(serde_saphyr::to_string(value)?)
+}
+
+/// Writes to standard output.
+pub fn write(text: &str) -> Result<()> {
+    write_to(io::stdout().lock(), text)
+}
+
+/// Whoever closed the pipe, `head` for one, has all that they wanted, and the exit status still tells the verdict.
+fn write_to(mut out: impl Write, text: &str) -> Result<()> {
+    match out.write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Writes lines to standard error, if there are any.
+pub fn write_aside(text: &str) {
+    if !text.is_empty() {
+        writeln!(anstream::stderr(), "{text}").ok();
     }
 }
 

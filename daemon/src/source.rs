@@ -48,12 +48,35 @@ pub struct SourceArgs {
 impl SourceArgs {
     /// Opens the source. `kinds` picks what to list, should it be a cluster.
     pub fn open(&self, kinds: impl FnOnce(&Config) -> KindSet) -> Result<Source> {
-        let direct = self.kubeconfig.is_some() || self.context.is_some();
-        if !direct && self.state.is_empty() && self.config.is_none() {
+        if self.is_daemon() {
             return Source::daemon(self.server.as_deref().unwrap_or(DEFAULT_SERVER));
         }
+        self.open_here(kinds)
+    }
+
+    /// Like [`Self::open`], but if no source is given and no daemon listens, the cluster is empty.
+    pub fn open_or_empty(&self, kinds: impl FnOnce(&Config) -> KindSet) -> Result<Source> {
+        let address = DEFAULT_SERVER.trim_start_matches("http://");
+        if self.is_daemon() && self.server.is_none() && std::net::TcpStream::connect(address).is_err() {
+            warn(format!(
+                "no daemon at {address}, so the cluster is empty; pass --state or --kubeconfig for a real one"
+            ));
+            return self.open_here(kinds);
+        }
+        self.open(kinds)
+    }
+
+    fn is_direct(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
+    fn is_daemon(&self) -> bool {
+        !self.is_direct() && self.state.is_empty() && self.config.is_none()
+    }
+
+    fn open_here(&self, kinds: impl FnOnce(&Config) -> KindSet) -> Result<Source> {
         let config = read_config(self.config.as_deref())?;
-        let state = if direct {
+        let state = if self.is_direct() {
             self.list(kinds(&config), &config)?
         } else {
             read_state(&self.state, config.settings(), warn)?
@@ -105,8 +128,13 @@ impl Source {
         self.call(Method::GET, path, params, Vec::new())
     }
 
-    pub fn post(&self, path: &[&str], body: impl Into<Vec<u8>>) -> Result<Value> {
-        self.call(Method::POST, path, &[], body.into())
+    pub fn post(
+        &self,
+        path: &[&str],
+        params: &[(&str, Option<&str>)],
+        body: impl Into<Vec<u8>>,
+    ) -> Result<Value> {
+        self.call(Method::POST, path, params, body.into())
     }
 
     /// Gets the items of all of a list's pages.

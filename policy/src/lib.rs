@@ -19,6 +19,7 @@ pub mod policies;
 mod request;
 mod review;
 mod rule;
+pub mod simulate;
 mod stored;
 mod verbatim;
 mod view;

@@ -7,7 +7,7 @@ mod lookup;
 mod page;
 mod quotas;
 mod records;
-mod review;
+pub mod review;
 
 use std::sync::Arc;
 
@@ -28,6 +28,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/v1/status", get(health::status))
         .route("/v1/lookup", get(lookup::lookup))
         .route("/v1/review", post(review::review))
+        .route("/v1/whatif", post(review::what_if))
         .route("/v1/explain/pods/{namespace}/{name}", get(explain::pod))
         .route("/v1/explain/quotas/{name}", get(explain::quota))
         .route("/v1/audit", get(audit::audit))

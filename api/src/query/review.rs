@@ -1,16 +1,126 @@
-//! `/v1/review`: what admission would answer, with no trace left.
+//! `/v1/review` and `/v1/whatif`: what admission would answer, with no trace left.
 
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::response::Response;
-use berthd_policy::Stage;
+use axum::Json;
+use axum::extract::{Query, State};
+use axum::response::{IntoResponse, Response};
+use berthd_policy::simulate::{Outcome, QuotaChange, Simulation, Step, quota_changes};
+use berthd_policy::{Config, Stage};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::Params;
 use crate::body::Received;
+use crate::freshness::Marked;
 use crate::{ApiError, App, admission};
 
-/// Runs mutation, then validation of the result, on an AdmissionReview.
-pub async fn review(State(app): State<Arc<App>>, body: Received) -> Result<Response, ApiError> {
-    let decision = admission::decision(&app, &app.config(), Stage::BOTH, body.text()?).await?;
-    Ok(admission::respond(&decision))
+/// The most quotas whose figures one answer gives.
+const MOST_QUOTAS: usize = 1000;
+
+/// Where manifests go.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Destination {
+    /// For manifests that name no namespace; `default` unless given.
+    namespace: Option<String>,
+}
+
+/// Writes to try, in order.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proposal {
+    pub steps: Vec<Step>,
+}
+
+/// What would become of some objects.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Verdicts {
+    /// Whether every object is allowed, and the pods of every workload would be.
+    pub allowed: bool,
+    /// One for each, in order.
+    pub objects: Vec<Outcome>,
+}
+
+/// What would become of some objects, and of the quotas' figures.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Forecast {
+    #[serde(flatten)]
+    pub verdicts: Verdicts,
+    /// The first 1,000 of the quotas that the allowed steps change.
+    pub quotas: Vec<QuotaChange>,
+    /// How many they change.
+    pub quotas_changed: usize,
+}
+
+#[derive(Deserialize)]
+struct Typed {
+    kind: Option<String>,
+}
+
+/// Takes an AdmissionReview, and answers with one; or a manifest or a `List` of them, and answers with
+/// [`Verdicts`].
+pub async fn review(
+    State(app): State<Arc<App>>,
+    destination: Params<Destination>,
+    body: Received,
+) -> Result<Response, ApiError> {
+    let (Query(destination), config) = (destination?, app.config());
+    let kind = serde_json::from_str(body.text()?).ok().and_then(|typed: Typed| typed.kind);
+    let Some(kind) = kind.filter(|kind| kind != "AdmissionReview") else {
+        let decision = admission::decision(&app, &config, Stage::BOTH, body.text()?).await?;
+        return Ok(admission::respond(&decision));
+    };
+    app.offload(move |state| {
+        let mut sent: Value = parse(&body)?;
+        let manifests = match sent["items"].as_array_mut().filter(|_| kind == "List") {
+            Some(items) => std::mem::take(items),
+            None => vec![sent],
+        };
+        let (verdicts, _) = simulate(&config, state, &destination, manifests.into_iter().map(Step::Apply))?;
+        Ok(Json(Marked::by_policies(verdicts, state, &config)).into_response())
+    })
+    .await
+}
+
+/// Takes a [`Proposal`], and answers with a [`Forecast`].
+pub async fn what_if(
+    State(app): State<Arc<App>>,
+    destination: Params<Destination>,
+    body: Received,
+) -> Result<Response, ApiError> {
+    let (Query(destination), config) = (destination?, app.config());
+    app.offload(move |state| {
+        let Proposal { steps } = parse(&body)?;
+        let (mut verdicts, after) = simulate(&config, state, &destination, steps)?;
+        verdicts.objects.iter_mut().for_each(|outcome| outcome.object = None);
+        let mut quotas = quota_changes(state, &after);
+        let quotas_changed = quotas.len();
+        quotas.truncate(MOST_QUOTAS);
+        Ok(Json(Marked::by_policies(Forecast { verdicts, quotas, quotas_changed }, state, &config))
+            .into_response())
+    })
+    .await
+}
+
+fn parse<T: serde::de::DeserializeOwned>(body: &Received) -> Result<T, ApiError> {
+    let unreadable =
+        |cause: &dyn std::fmt::Display| ApiError::bad_request(format!("the body cannot be read: {cause}"));
+    // For its limit on the number of values, which bounds the memory that a body can take.
+    berthd_model::Json::parse(body.text()?).map_err(|error| unreadable(&error))?;
+    serde_json::from_str(body.text()?).map_err(|error| unreadable(&error))
+}
+
+fn simulate(
+    config: &Config,
+    state: &berthd_model::State,
+    destination: &Destination,
+    steps: impl IntoIterator<Item = Step>,
+) -> Result<(Verdicts, berthd_model::State), ApiError> {
+    let namespace = destination.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or("default");
+    let mut simulation = Simulation::new(config, state, namespace);
+    let objects: Result<Vec<Outcome>, _> = steps.into_iter().map(|step| simulation.step(step)).collect();
+    let objects = objects.map_err(ApiError::bad_request)?;
+    Ok((Verdicts { allowed: objects.iter().all(Outcome::passes), objects }, simulation.state().clone()))
 }

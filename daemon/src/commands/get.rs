@@ -2,23 +2,24 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use berthd_model::{Kind, KindSet, Selector};
 use serde_json::{Value, json};
 
 use crate::output::{Format, cell, items, table};
 use crate::source::SourceArgs;
 
-/// List or show what berthd has mirrored
+/// List or show what berthd has mirrored, or its recent decisions
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   berthd get profiles
   berthd get pods -n search -l app=indexer
-  berthd get namespace search -o yaml")]
+  berthd get namespace search -o yaml
+  berthd get decisions --verdict denied")]
 pub struct Args {
-    #[arg(value_parser = kind, help = format!("One of {}", routes()))]
-    kind: Kind,
+    #[arg(value_parser = listed, help = format!("One of {}, decisions", routes()))]
+    kind: Listed,
     /// Show only this object; NAMESPACE/NAME works too
     #[arg(conflicts_with = "selector")]
     name: Option<String>,
@@ -35,7 +36,22 @@ pub struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
+    decisions: super::decisions::Filters,
+    #[command(flatten)]
     source: SourceArgs,
+}
+
+#[derive(Clone, Copy)]
+enum Listed {
+    Mirrored(Kind),
+    Decisions,
+}
+
+fn listed(text: &str) -> Result<Listed, String> {
+    match text {
+        "decisions" | "decision" => Ok(Listed::Decisions),
+        _ => kind(text).map(Listed::Mirrored).map_err(|error| error + ", decisions"),
+    }
 }
 
 fn routes() -> String {
@@ -79,7 +95,22 @@ fn columns(kind: Kind) -> &'static [&'static str] {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let kind = self.kind;
+        let Listed::Mirrored(kind) = self.kind else {
+            ensure!(
+                self.name.is_none() && self.selector.is_none(),
+                "decisions have no names or labels; filter them with -n, --policy, --rule or --verdict"
+            );
+            self.decisions.list(
+                &self.source.open(|_| KindSet::default())?,
+                self.namespace.as_deref(),
+                self.output,
+            )?;
+            return Ok(ExitCode::SUCCESS);
+        };
+        ensure!(
+            !self.decisions.are_given(),
+            "--policy, --rule, --verdict and --limit are for decisions only"
+        );
         let source = self.source.open(|_| {
             if kind == Kind::Quota { super::quotas::sources() } else { KindSet::default().with(kind) }
         })?;
@@ -108,7 +139,7 @@ impl Args {
 
 fn render(kind: Kind, objects: &[Value]) -> Result<String> {
     if objects.is_empty() {
-        eprintln!("No {} found.", kind.route());
+        crate::output::write_aside(&format!("No {} found.", kind.route()));
         return Ok(String::new());
     }
     let fields: Vec<&str> = ["/namespace", "/name"][usize::from(!kind.namespaced())..]

@@ -1,6 +1,9 @@
 //! The command line.
 
+mod audit;
+mod decisions;
 mod demo;
+mod explain;
 mod get;
 mod help_files;
 mod manifests;
@@ -9,6 +12,7 @@ mod quotas;
 mod review;
 mod serve;
 mod status;
+mod whatif;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -36,6 +40,9 @@ enum Command {
     Demo(demo::Args),
     Serve(serve::Args),
     Review(review::Args),
+    Whatif(whatif::Args),
+    Explain(explain::Args),
+    Audit(audit::Args),
     Quotas(quotas::Args),
     Get(get::Args),
     Status(status::Args),
@@ -51,6 +58,9 @@ impl Command {
             Self::Demo(args) => args.run(),
             Self::Serve(args) => args.run(),
             Self::Review(args) => args.run(),
+            Self::Whatif(args) => args.run(),
+            Self::Explain(args) => args.run(),
+            Self::Audit(args) => args.run(),
             Self::Quotas(args) => args.run(),
             Self::Get(args) => args.run(),
             Self::Status(args) => args.run(),
@@ -70,7 +80,7 @@ pub fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         let lines: Vec<String> = format!("{error:#}").lines().map(printable).collect();
-        eprintln!("berthd: {}", lines.join("\n"));
+        crate::output::write_aside(&format!("berthd: {}", lines.join("\n")));
         ExitCode::from(FAILED)
     })
 }

@@ -2,16 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use berthd_model::quota::{DEFAULT, SYSTEM};
-use berthd_model::{Accounting, Kind, KindSet};
+use berthd_model::{Accounting, Kind, KindSet, Quantity};
 use serde_json::{Value, json};
 
 use crate::output::{Format, cell, items, table};
 use crate::source::SourceArgs;
 
-const FIGURES: [&str; 6] = ["min", "guaranteed", "used", "request", "runtime", "max"];
+/// The columns, in order.
+pub const FIGURES: [&str; 6] = ["min", "guaranteed", "used", "request", "runtime", "max"];
 
 /// Levels below this are drawn at this depth, so that the output grows only with the number of quotas.
 const DEEPEST: usize = 20;
@@ -53,6 +55,13 @@ pub struct Args {
 /// The kinds that quota figures are derived from.
 pub fn sources() -> KindSet {
     [Kind::Quota, Kind::Pod, Kind::Node].into_iter().collect()
+}
+
+/// A figure as a table shows it. The built-in quotas' max is a huge number that stands for no limit.
+pub fn bound(value: Quantity) -> String {
+    static UNBOUNDED: LazyLock<Quantity> =
+        LazyLock::new(|| Accounting::default().default_quota_max.of("cpu"));
+    if value == *UNBOUNDED { "unlimited".to_owned() } else { value.to_string() }
 }
 
 impl Args {
@@ -100,7 +109,6 @@ fn draw(quotas: &[Value]) -> Result<String> {
 }
 
 fn rows_of(quota: &Value, title: String, margin: String) -> Vec<Vec<String>> {
-    let unbounded = json!(Accounting::default().default_quota_max)["cpu"].take();
     let mut resources: Vec<&str> = FIGURES
         .iter()
         .filter_map(|figure| quota[figure].as_object())
@@ -115,8 +123,9 @@ fn rows_of(quota: &Value, title: String, margin: String) -> Vec<Vec<String>> {
     let titles = std::iter::once(title).chain(std::iter::repeat(margin));
     let row = |(resource, title): (&str, String)| {
         let figures = FIGURES.iter().map(|figure| &quota[figure][resource]);
-        let figures =
-            figures.map(|value| if *value == unbounded { "unlimited".to_owned() } else { cell(value) });
+        let figures = figures.map(|value| {
+            value.as_str().and_then(|text| text.parse().ok()).map_or_else(|| cell(value), bound)
+        });
         [title, resource.to_owned()].into_iter().chain(figures).collect()
     };
     resources.into_iter().zip(titles).map(row).collect()

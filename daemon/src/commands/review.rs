@@ -3,42 +3,147 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use berthd_api::Verdicts;
+use berthd_model::{Json, Selector};
 use berthd_policy::Config;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::input::{Manifest, Text};
-use crate::output::Format;
-use crate::source::SourceArgs;
+use crate::input::{Manifest, Text, files_in};
+use crate::output::{self, Format};
+use crate::report::Report;
+use crate::source::{Source, SourceArgs};
 
-/// Decide an AdmissionReview as the webhooks would: mutation, then validation of the result
+/// Show what the webhooks would do to manifests, or decide an AdmissionReview
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exit status: 0 allowed, 1 denied, 2 bad input.
+Objects are judged in order, each seeing those before it. Nothing is stored. With no source and no daemon
+running, the cluster is empty.
 
-Example:
-  berthd review --state cluster.yaml review.json")]
+Exit status: 0 allowed, 1 something is denied, 2 bad input.
+
+Examples:
+  berthd review quotas/
+  berthd review --context prod --explain deployment.yaml
+  helm template shop ./chart | berthd review -n shop --state cluster.yaml -o yaml")]
 pub struct Args {
-    /// The files to review [default: standard input]
-    #[arg(value_name = "FILE", default_value = "-", hide_default_value = true)]
+    /// Files and folders [default: standard input]
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    manifests: ManifestArgs,
+    /// For each pod, also say which profiles match and which quota it falls to
+    #[arg(long)]
+    explain: bool,
+    /// diff; yaml for the mutated manifests; json for the findings
+    #[arg(short, long, value_name = "FORMAT", default_value = "diff", hide_possible_values = true)]
+    output: Format,
     #[command(flatten)]
     source: SourceArgs,
 }
 
+/// How manifests are read, as by `kubectl apply`.
+#[derive(clap::Args)]
+pub struct ManifestArgs {
+    /// The same as FILE
+    #[arg(short = 'f', long, value_name = "FILE")]
+    pub filename: Vec<PathBuf>,
+    /// The namespace of manifests that name none [default: default]
+    #[arg(short, long, value_name = "NS")]
+    pub namespace: Option<String>,
+    /// Only the manifests with these labels, such as app=web
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    selector: Option<Selector>,
+}
+
+impl ManifestArgs {
+    /// Reads `files` and those of `-f`; standard input if there are none.
+    pub fn read(&self, files: &[PathBuf]) -> Result<Vec<Value>> {
+        let mut paths = [files, &self.filename].concat();
+        if paths.is_empty() {
+            paths.push("-".into());
+        }
+        let selected = |json: &Json<'_>| {
+            self.selector.as_ref().is_none_or(|selector| selector.matches(json.at(&["metadata", "labels"])))
+        };
+        let mut manifests = Vec::new();
+        for path in &paths {
+            for file in files_in(path)? {
+                Text::read(&file)?.each_manifest(&mut |Manifest { json, .. }| {
+                    manifests.extend(selected(json).then(|| json.to_value()));
+                    Ok(())
+                })?;
+            }
+        }
+        if manifests.is_empty() {
+            let cause =
+                if self.selector.is_some() { "no manifest has these labels" } else { "the input is empty" };
+            bail!("there is nothing to review: {cause}");
+        }
+        Ok(manifests)
+    }
+}
+
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let source = self.source.open(Config::kinds)?;
-        let mut verdicts = Vec::new();
-        for file in &self.files {
-            Text::read(file)?.each_manifest(&mut |Manifest { json, place }| {
-                let answer = source.post(&["review"], json.to_string()).with_context(|| place.to_string())?;
-                verdicts.push(answer["response"]["allowed"] == true);
-                Format::Json.print(&answer, |_| Ok(String::new()))
+        let manifests = self.manifests.read(&self.files)?;
+        let reviews = manifests.iter().filter(|manifest| manifest["kind"] == "AdmissionReview").count();
+        if reviews > 0 && reviews < manifests.len() {
+            bail!("the input mixes AdmissionReviews with manifests; review them apart");
+        }
+        let source = self.source.open_or_empty(Config::kinds)?;
+        let allowed =
+            if reviews > 0 { self.decide(&source, &manifests)? } else { self.judge(&source, manifests)? };
+        Ok(super::exit_code(allowed))
+    }
+
+    fn decide(&self, source: &Source, reviews: &[Value]) -> Result<bool> {
+        let format = if self.output == Format::Yaml { Format::Yaml } else { Format::Json };
+        reviews.iter().try_fold(true, |allowed, review| {
+            let answer = source.post(&["review"], &[], review.to_string())?;
+            format.print(&answer, |_| Ok(String::new()))?;
+            Ok(allowed && answer["response"]["allowed"] == true)
+        })
+    }
+
+    fn judge(&self, source: &Source, manifests: Vec<Value>) -> Result<bool> {
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": manifests});
+        let params = [("namespace", self.manifests.namespace.as_deref())];
+        let mut answer = source.post(&["review"], &params, list.to_string())?;
+        let Verdicts { allowed, mut objects } = Verdicts::deserialize(&answer)?;
+        let mut report = Report::default();
+        if self.output == Format::Yaml {
+            let mut documents = Vec::new();
+            for (outcome, manifest) in
+                objects.iter().zip(&manifests).filter(|(outcome, _)| outcome.judgement.allowed)
+            {
+                documents.push(output::yaml(outcome.object.as_ref().unwrap_or(manifest))?);
+            }
+            output::write(&documents.join("---\n"))?;
+            // What the manifests cannot show goes beside them.
+            for outcome in &mut objects {
+                outcome
+                    .pods
+                    .iter_mut()
+                    .chain([&mut outcome.judgement])
+                    .for_each(|judgement| judgement.changes.clear());
+            }
+            objects.retain(|outcome| !outcome.passes() || !outcome.judgement.warnings.is_empty());
+            report.outcomes(&objects, false)?;
+            output::write_aside(String::from(report).trim_end());
+        } else {
+            for outcome in
+                answer["objects"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
+            {
+                outcome.remove("object");
+            }
+            self.output.print(&answer, |_| {
+                report.outcomes(&objects, self.explain)?;
+                report.tally(&objects);
+                Ok(report.into())
             })?;
         }
-        if verdicts.is_empty() {
-            bail!("there is nothing to review: the input is empty");
-        }
-        Ok(super::exit_code(!verdicts.contains(&false)))
+        Ok(allowed)
     }
 }

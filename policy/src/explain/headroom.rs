@@ -72,5 +72,8 @@ fn reason(context: Context<'_>, quota: &Quota, resource: &str, asked: Amount, st
             );
         }
     }
+    if stop.rule == rules::MIN_BELOW_CHILDREN {
+        return "its children's mins of another resource must be covered first".into();
+    }
     stop.message
 }

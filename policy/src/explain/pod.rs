@@ -119,8 +119,7 @@ pub fn pod(context: Context<'_>, pod: &Object<Pod>, limit: usize) -> PodExplanat
     note(config.colocation.skip_mutating_resources, "skipMutatingResources is set, so cpu and memory stay");
     note(
         !explanation.lacks.is_empty(),
-        "profiles apply only when a pod is created: this one is older than they or its labels are, or it did not \
-         pass the webhook; recreate it",
+        "recreate the pod: profiles apply only as a pod is created, and only if it passes the webhook",
     );
     explanation
 }

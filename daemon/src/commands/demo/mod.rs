@@ -61,6 +61,12 @@ berthd is serving a sample cluster at {url}. Its pods come and go, and each pass
 In another terminal, try:
 
   {program} quotas{server}
+  {program} explain quota search{server}
+  {program} explain pod search/reindex{server}
+  {program} whatif --min search:cpu=40{server}
+  echo '{{apiVersion: v1, kind: Pod, metadata: {{name: web, labels: {{tier: online}}}}}}' | {program} review{server}
+  {program} audit{server}
+  {program} get decisions{server}
   {program} get pods -n analytics{server}
   {program} status{server}
   curl {url}/v1/quotas/search

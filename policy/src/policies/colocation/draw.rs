@@ -7,7 +7,8 @@ use super::rules;
 use crate::Review;
 use crate::document::{Document, Path};
 
-const ANNOTATION: &str = "berthd/colocation-draw";
+/// Holds the identity of a pod that has no other.
+pub const ANNOTATION: &str = "berthd/colocation-draw";
 
 /// What tells a pod from its siblings in every call of the webhook, if it has anything of the kind.
 pub fn identity<'j>(pod: &'j Json<'_>) -> Option<&'j str> {

@@ -23,7 +23,7 @@ use berthd_model::{Kind, KindSet, Object};
 use serde::Deserialize;
 
 pub use class::{Class, Qos};
-pub use draw::{identity, is_drawn};
+pub use draw::{ANNOTATION as DRAW_ANNOTATION, identity, is_drawn};
 pub use matching::{SelectorField, Verdict, contenders, matching, verdict};
 
 use super::Logic;

@@ -1,0 +1,88 @@
+//! Quota figures before and after.
+
+use std::collections::BTreeSet;
+
+use berthd_model::quota::QuotaTree;
+use berthd_model::{Name, Quantity, Resources, State};
+use serde::{Deserialize, Serialize};
+
+const FIGURES: [&str; 7] = ["min", "max", "request", "used", "allocated", "guaranteed", "runtime"];
+
+/// A quota that comes, goes, or has other figures afterwards.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct QuotaChange {
+    pub name: Name,
+    /// Whether it exists before.
+    pub existed: bool,
+    /// Whether it exists after.
+    pub exists: bool,
+    /// Every figure of each resource in which any changes.
+    pub figures: Vec<FigureChange>,
+}
+
+/// One figure of one resource, before and after.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FigureChange {
+    pub resource: Name,
+    /// `min`, `max`, `request`, `used`, `allocated`, `guaranteed` or `runtime`.
+    pub figure: Name,
+    /// Null where the quota or the figure does not list the resource.
+    pub before: Option<Quantity>,
+    pub after: Option<Quantity>,
+}
+
+/// The quotas that differ between two states. Those that differ only in `runtime` come last.
+pub fn quota_changes(before: &State, after: &State) -> Vec<QuotaChange> {
+    let (before, after) = (before.quota_tree(), after.quota_tree());
+    let names =
+        before.names().iter().chain(after.names().iter().filter(|name| !before.names().contains(*name)));
+    let mut changes: Vec<QuotaChange> = names.filter_map(|name| change(name, before, after)).collect();
+    changes.sort_by_cached_key(|change| {
+        let mut moved = change.figures.iter().filter(|figure| figure.before != figure.after);
+        (moved.all(|figure| figure.figure == "runtime"), change.name.clone())
+    });
+    changes
+}
+
+fn change(name: &Name, before: &QuotaTree, after: &QuotaTree) -> Option<QuotaChange> {
+    let accounts = before.account(name).zip(after.account(name));
+    if accounts.is_some_and(|(old, new)| old.is(new)) && before.runtime(name) == after.runtime(name) {
+        return None;
+    }
+    let (old, new) = (figures(before, name), figures(after, name));
+    let resources: BTreeSet<&Name> = old.iter().chain(&new).flat_map(Resources::keys).collect();
+    let mut figures = Vec::new();
+    for resource in resources {
+        if old.iter().zip(&new).any(|(old, new)| old.get(resource) != new.get(resource)) {
+            let value = |list: &Resources| list.get(resource).map(|amount| amount.quantity(resource));
+            figures.extend(FIGURES.iter().zip(old.iter().zip(&new)).map(|(figure, (old, new))| {
+                FigureChange {
+                    resource: resource.clone(),
+                    figure: Name::new_static(figure),
+                    before: value(old),
+                    after: value(new),
+                }
+            }));
+        }
+    }
+    let (existed, exists) = (before.account(name).is_some(), after.account(name).is_some());
+    (!figures.is_empty() || existed != exists).then(|| QuotaChange {
+        name: name.clone(),
+        existed,
+        exists,
+        figures,
+    })
+}
+
+/// In the order of [`FIGURES`].
+fn figures(tree: &QuotaTree, name: &str) -> [Resources; FIGURES.len()] {
+    [
+        tree.stored(name).map(|quota| quota.min.amounts()).unwrap_or_default(),
+        tree.max(name).amounts(),
+        tree.figure(name, |figures| figures.request),
+        tree.figure(name, |figures| figures.used),
+        tree.figure(name, |figures| figures.allocated),
+        tree.figure(name, |figures| figures.guaranteed),
+        tree.runtime(name),
+    ]
+}
