@@ -187,7 +187,7 @@ impl<W: World> Keeper<W> {
         let trouble = outcome.err();
         match &trouble {
             same if *same == self.trouble => {}
-            Some(error) => warn!(%error, "quota writes cannot be coordinated, and will get 503"),
+            Some(error) => warn!(%error, "quota writes cannot be coordinated"),
             None => info!("quota writes can be coordinated again"),
         }
         self.trouble = trouble;
