@@ -7,6 +7,7 @@ use berthd_model::{KindSet, Settings};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::policies::{self, Logic};
+use crate::webhook;
 
 macro_rules! policies {
     ($($variant:ident, $module:ident, $name:literal;)+) => {
@@ -36,11 +37,18 @@ macro_rules! policies {
             /// For how long admission trusts a kind that is out of touch with the API server.
             #[serde(with = "humantime_serde")]
             pub max_staleness: Duration,
+            /// No key: the daemon finds it out.
+            #[serde(skip)]
+            pub koordinator: Koordinator,
         }
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($module: Default::default(),)+ max_staleness: Duration::from_secs(300) }
+                Self {
+                    $($module: Default::default(),)+
+                    max_staleness: Duration::from_secs(300),
+                    koordinator: Koordinator::Absent,
+                }
             }
         }
 
@@ -55,7 +63,16 @@ macro_rules! policies {
 
             /// Whether the policy only records what it would do.
             pub fn is_shadow(&self, policy: Policy) -> bool {
-                match policy { $(Policy::$variant => self.$module.shadow == Some(true)),+ }
+                let written = match policy { $(Policy::$variant => self.$module.shadow),+ };
+                written.unwrap_or_else(|| self.stands_back_for(policy).is_some())
+            }
+
+            pub(crate) fn webhook(&self, policy: Policy) -> &webhook::Settings {
+                match policy { $(Policy::$variant => &self.$module.webhook),+ }
+            }
+
+            pub(crate) fn needs(&self, policy: Policy, absent: KindSet) -> Vec<webhook::Need> {
+                match policy { $(Policy::$variant => policies::$module::needs::of(&self.$module, absent)),+ }
             }
         }
     };
@@ -75,6 +92,18 @@ impl fmt::Display for Policy {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(self.name())
     }
+}
+
+/// Whether Koordinator's own webhook mutates pods. If both did, label suffixes would be appended twice and
+/// probabilities drawn twice.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Koordinator {
+    #[default]
+    Absent,
+    /// The API server has not said yet.
+    Unknown,
+    /// The name of the webhook and of its configuration.
+    Registered(String),
 }
 
 /// A section whose keys are all commented out is null.
@@ -105,8 +134,27 @@ impl Config {
         Policy::ALL.into_iter().try_for_each(|policy| {
             self.logic(policy)
                 .check()
+                .and_then(|()| self.webhook(policy).check())
                 .map_err(|error| ConfigError { key: format!("{policy}.{}", error.key), ..error })
         })
+    }
+
+    /// Whether the mode of `colocation` is left to [`Self::koordinator`].
+    pub fn follows_koordinator(&self) -> bool {
+        self.colocation.enabled && self.colocation.shadow.is_none()
+    }
+
+    /// Whether the mode of `colocation` is still open.
+    pub fn is_undecided(&self) -> bool {
+        self.koordinator == Koordinator::Unknown && self.follows_koordinator()
+    }
+
+    /// The webhook because of which `policy` is in shadow mode, though no setting says so.
+    pub fn stands_back_for(&self, policy: Policy) -> Option<&str> {
+        match &self.koordinator {
+            Koordinator::Registered(webhook) if policy == Policy::Colocation && self.follows_koordinator() => Some(webhook),
+            _ => None,
+        }
     }
 
     /// The policies that are on, in the order that they run.

@@ -23,9 +23,10 @@ pub mod simulate;
 mod stored;
 mod verbatim;
 mod view;
+pub mod webhook;
 mod workload;
 
-pub use config::{Config, ConfigError, Policy};
+pub use config::{Config, ConfigError, Koordinator, Policy};
 pub use decision::{Changed, Decision, Shadowed};
 pub use request::{BadReview, Operation, Request, Target};
 pub use review::{Context, Review, Stage, decide};

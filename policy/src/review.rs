@@ -6,6 +6,7 @@ use berthd_model::{Json, State};
 
 use crate::document::Document;
 use crate::policies::quota;
+use crate::webhook::is_exempt;
 use crate::{BadReview, Config, Decision, Denial, Policy, Request, Rule, Shadowed, Stop, View};
 
 /// Everything but the request that a decision depends on.
@@ -18,11 +19,13 @@ pub struct Context<'a> {
     pub random: u64,
     /// The verdict on [`Decision::quota_write`] given the writes in flight. It replaces the state's own.
     pub quota_verdict: Option<&'a quota::Verdict>,
+    /// The namespace of a daemon that registered itself for this call. Only then do exemptions hold.
+    pub home: Option<&'a str>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(config: &'a Config, state: &'a State, random: u64) -> Self {
-        Self { config, state, random, quota_verdict: None }
+        Self { config, state, random, quota_verdict: None, home: None }
     }
 }
 
@@ -81,10 +84,11 @@ impl<'a> Review<'a> {
 
     /// Runs the enabled policies in order, up to the first denial.
     pub fn run(&mut self, stages: &[Stage]) -> Result<(), BadReview> {
-        let config = self.context.config;
+        let (Context { config, home, .. }, request) = (self.context, self.request);
+        let applies = |policy: &Policy| !home.is_some_and(|home| is_exempt(config.webhook(*policy), &request, home));
         let mut shadows: Vec<(Policy, Self)> = Vec::new();
         for &stage in stages {
-            for policy in config.enabled() {
+            for policy in config.enabled().filter(applies) {
                 if !config.is_shadow(policy) {
                     self.step(policy, stage)?;
                 } else if let Some((_, shadow)) = shadows.iter_mut().find(|(of, _)| *of == policy) {

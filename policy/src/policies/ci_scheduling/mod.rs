@@ -1,6 +1,7 @@
 //! The `ciScheduling` policy: new CI pods are sorted into classes, each class goes to its own pool of nodes,
 //! and the pool's emptiest node is left to drain. It never denies and never warns.
 
+pub(crate) mod needs;
 mod pattern;
 mod settings;
 

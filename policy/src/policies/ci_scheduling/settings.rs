@@ -18,6 +18,8 @@ use crate::{ConfigError, verbatim};
 pub struct Settings {
     pub enabled: bool,
     pub shadow: Option<bool>,
+    #[serde(deserialize_with = "crate::config::null_is_default")]
+    pub webhook: crate::webhook::Settings,
     /// The label that gives pods and nodes their class.
     pub class_label: String,
     pub namespace_label: Option<String>,
@@ -93,6 +95,7 @@ impl Default for Settings {
         Self {
             enabled: false,
             shadow: None,
+            webhook: Default::default(),
             class_label: "ci-workload".into(),
             namespace_label: Some("ci-workload-namespace".into()),
             runtime_class_prefix: Some("ci-scheduler-runtime-".into()),

@@ -6,6 +6,7 @@
 //!   ^───────────────────────────── until nothing changes ────────────────────────────────┘
 //! ```
 
+pub(crate) mod needs;
 mod class;
 mod draw;
 mod extended_spec;
@@ -43,6 +44,8 @@ type Matched<'a> = smallvec::SmallVec<[&'a Object<Profile>; 4]>;
 pub struct Settings {
     pub enabled: bool,
     pub shadow: Option<bool>,
+    #[serde(deserialize_with = "crate::config::null_is_default")]
+    pub webhook: crate::webhook::Settings,
     /// Every pod keeps `cpu` and `memory`.
     pub skip_mutating_resources: bool,
     /// koordlet's annotation is neither checked nor written.
@@ -60,6 +63,7 @@ impl Default for Settings {
         Self {
             enabled: true,
             shadow: None,
+            webhook: Default::default(),
             skip_mutating_resources: false,
             disable_extended_resource_spec: false,
             skip_validating_priority: false,

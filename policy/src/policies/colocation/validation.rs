@@ -9,7 +9,7 @@ use super::translation::BATCH;
 use super::{Class, Qos, rules};
 use crate::Stop;
 
-const RESERVE_POD: &str = "scheduling.koordinator.sh/reserve-pod";
+pub const RESERVE_POD: &str = "scheduling.koordinator.sh/reserve-pod";
 const RECREATE: &str = "restore it, or create a new pod";
 
 /// Whether an update takes finalizers off and changes nothing that a rule reads. A pod that is older than a

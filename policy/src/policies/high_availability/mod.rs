@@ -1,6 +1,7 @@
 //! The `highAvailability` policy: a Namespace says which failures its workloads must survive, and they get
 //! the replicas, zones, spread and tolerations for it. It reads Gardener's labels and annotations.
 
+pub(crate) mod needs;
 mod placement;
 mod replicas;
 
@@ -43,6 +44,8 @@ pub mod keys {
 pub struct Settings {
     pub enabled: bool,
     pub shadow: Option<bool>,
+    #[serde(deserialize_with = "crate::config::null_is_default")]
+    pub webhook: crate::webhook::Settings,
     /// For how long pods stay on a node that is not ready.
     pub default_not_ready_toleration_seconds: Option<i64>,
     /// For how long pods stay on a node that cannot be reached.
@@ -54,6 +57,7 @@ impl Default for Settings {
         Self {
             enabled: true,
             shadow: None,
+            webhook: Default::default(),
             default_not_ready_toleration_seconds: None,
             default_unreachable_toleration_seconds: None,
         }

@@ -1,6 +1,7 @@
 //! The `hostedControlPlane` policy: a workload that opts in beside a HostedControlPlane is treated as
 //! HyperShift treats its own.
 
+pub(crate) mod needs;
 mod containers;
 mod overrides;
 mod placement;

@@ -17,6 +17,8 @@ use crate::{ConfigError, verbatim};
 pub struct Settings {
     pub enabled: bool,
     pub shadow: Option<bool>,
+    #[serde(deserialize_with = "crate::config::null_is_default")]
+    pub webhook: crate::webhook::Settings,
     /// For every workload.
     #[serde(deserialize_with = "null_is_default")]
     pub defaults: WorkloadSettings,
@@ -30,6 +32,7 @@ impl Default for Settings {
         Self {
             enabled: true,
             shadow: None,
+            webhook: Default::default(),
             defaults: WorkloadSettings::default(),
             workloads: BTreeMap::new(),
         }

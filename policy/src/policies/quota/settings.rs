@@ -11,6 +11,8 @@ use crate::ConfigError;
 pub struct Settings {
     pub enabled: bool,
     pub shadow: Option<bool>,
+    #[serde(deserialize_with = "crate::config::null_is_default")]
+    pub webhook: crate::webhook::Settings,
     /// Nothing is lent, and a min within a tree must be backed by a guarantee above it.
     pub guarantee_usage: bool,
     /// A child may name fewer resources in its max than its parent does.
@@ -43,6 +45,7 @@ impl Default for Settings {
         Self {
             enabled: true,
             shadow: None,
+            webhook: Default::default(),
             guarantee_usage: accounting.guarantee_usage,
             enable_update_resource_key: false,
             support_parent_quota_submit_pod: false,
