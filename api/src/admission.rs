@@ -3,32 +3,53 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::State;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
-use berthd_policy::{Config, Context, Decision, Stage, decide};
+use berthd_policy::{Config, Context, Decision, Operation, Stage, Target, decide};
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 
+use crate::access::Caller;
 use crate::body::Received;
 use crate::{ApiError, App, freshness};
 
 /// A body, or its refusal, which is counted like any other error.
 type Arrival = Result<Received, ApiError>;
 
-pub async fn mutate(State(app): State<Arc<App>>, body: Arrival) -> Result<Response, ApiError> {
-    admit(&app, Stage::Mutate, body).await
+pub async fn mutate(State(app): State<Arc<App>>, _: Caller, body: Arrival) -> Result<Response, ApiError> {
+    admit(&app, Stage::Mutate, None, body).await
 }
 
-pub async fn validate(State(app): State<Arc<App>>, body: Arrival) -> Result<Response, ApiError> {
-    admit(&app, Stage::Validate, body).await
+pub async fn validate(State(app): State<Arc<App>>, _: Caller, body: Arrival) -> Result<Response, ApiError> {
+    admit(&app, Stage::Validate, None, body).await
 }
 
-async fn admit(app: &App, stage: Stage, body: Arrival) -> Result<Response, ApiError> {
+pub async fn validate_on_secret_path(
+    State(app): State<Arc<App>>,
+    _: Caller,
+    secret: Result<Path<String>, PathRejection>,
+    body: Arrival,
+) -> Result<Response, ApiError> {
+    admit(&app, Stage::Validate, Some(&secret?.0), body).await
+}
+
+async fn admit(app: &App, stage: Stage, secret: Option<&str>, body: Arrival) -> Result<Response, ApiError> {
     let began = Instant::now();
     let outcome = async {
+        secret.map_or(Ok(()), |secret| app.access.require_secret_path(secret))?;
         let body = body?;
         let (config, body) = (app.config(), body.text()?);
-        let decision = decision(app, &config, &[stage], body).await?;
+        let decision = decision(app, &config, &[stage], app.access.home(), body).await?;
+        match (stage, decision.target, decision.operation) {
+            (Stage::Validate, Target::Quota, _) if secret.is_none() => app.access.require_open_quotas()?,
+            (Stage::Mutate, Target::Pod, Operation::Create) if config.is_undecided() => {
+                return Err(ApiError::unavailable(
+                    "berthd does not know yet whether Koordinator mutates pods too",
+                ));
+            }
+            _ => {}
+        }
         coordinated(app, &config, body, decision).await
     };
     let decision = outcome.await.inspect_err(|error| {
@@ -52,11 +73,12 @@ pub async fn decision(
     app: &App,
     config: &Config,
     stages: &[Stage],
+    home: Option<&str>,
     body: &str,
 ) -> Result<Decision, ApiError> {
     let random = fastrand::u64(..);
     let attempt = |state: &berthd_model::State| {
-        let decision = decide(Context::new(config, state, random), stages, body)?;
+        let decision = decide(Context { home, ..Context::new(config, state, random) }, stages, body)?;
         freshness::require(state, decision.reads, config.max_staleness)?;
         Ok(decision)
     };

@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 
 use crate::configuration::Configuration;
 use crate::metrics::Requests;
-use crate::{ApiError, Limits};
+use crate::{Access, ApiError, Limits, Troubles};
 
 /// Long queries that run at once. Others wait their turn.
 const QUERY_THREADS: usize = 2;
@@ -41,6 +41,8 @@ pub struct App {
     pub(crate) requests: Requests,
     query_threads: Arc<Semaphore>,
     draining: AtomicBool,
+    pub(crate) access: Access,
+    troubles: Troubles,
     pub(crate) recent: crate::recent::Recent,
 }
 
@@ -55,12 +57,24 @@ impl App {
             requests: Requests::new(),
             query_threads: Arc::new(Semaphore::new(QUERY_THREADS)),
             draining: AtomicBool::new(false),
+            access: Access::default(),
+            troubles: Troubles::default(),
             recent: Default::default(),
         })
     }
 
     pub fn mirror(&self) -> &Mirror {
         &self.mirror
+    }
+
+    /// What callers of the TLS port must show.
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
+    /// Where background work says what is wrong.
+    pub fn troubles(&self) -> &Troubles {
+        &self.troubles
     }
 
     /// From now on `/readyz` fails, and each answer closes its connection so that clients move elsewhere.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use berthd_model::{State, Time};
-use berthd_policy::Config;
+use berthd_policy::{Config, Koordinator};
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
 use tokio::sync::watch;
@@ -22,7 +22,7 @@ pub(crate) struct Configuration {
 /// What the configuration in force is made from.
 struct Inputs {
     written: Config,
-    shadow_colocation: bool,
+    koordinator: Koordinator,
 }
 
 /// How loading the configuration last went.
@@ -39,7 +39,7 @@ impl Configuration {
     pub fn new(written: Config) -> Self {
         Self {
             in_force: watch::Sender::new(Arc::new(written.clone())),
-            inputs: Mutex::new(Inputs { written, shadow_colocation: false }),
+            inputs: Mutex::new(Inputs { written, koordinator: Koordinator::Absent }),
             held: RwLock::new(None),
             status: Mutex::new(ConfigStatus { loaded_at: freshness::now(), error: None }),
         }
@@ -48,8 +48,7 @@ impl Configuration {
     fn change(&self, change: impl FnOnce(&mut Inputs)) {
         let mut inputs = self.inputs.lock();
         change(&mut inputs);
-        let mut config = inputs.written.clone();
-        config.colocation.shadow = config.colocation.shadow.or(inputs.shadow_colocation.then_some(true));
+        let config = Config { koordinator: inputs.koordinator.clone(), ..inputs.written.clone() };
         if config != **self.in_force.borrow() {
             self.in_force.send_replace(Arc::new(config));
         }
@@ -91,8 +90,8 @@ impl App {
     }
 
     /// Sets what an unset `colocation.shadow` means, in this configuration and in all later ones.
-    pub fn shadow_colocation_by_default(&self, shadow: bool) {
-        self.configuration.change(|inputs| inputs.shadow_colocation = shadow);
+    pub fn set_koordinator(&self, koordinator: Koordinator) {
+        self.configuration.change(|inputs| inputs.koordinator = koordinator);
     }
 
     pub(crate) fn config_status(&self) -> ConfigStatus {
@@ -118,6 +117,7 @@ impl App {
 #[cfg(test)]
 mod tests {
     use berthd_model::Mirror;
+    use berthd_policy::Policy;
 
     use super::*;
     use crate::Limits;
@@ -145,13 +145,13 @@ mod tests {
         app.set_config(Config::default());
         assert!(!changes.has_changed().unwrap());
 
-        app.shadow_colocation_by_default(true);
+        app.set_koordinator(Koordinator::Registered("theirs".into()));
         assert!(changes.has_changed().unwrap());
         let mut written = Config::default();
         app.set_config(written.clone());
-        assert_eq!(app.config().colocation.shadow, Some(true));
+        assert!(app.config().is_shadow(Policy::Colocation));
         written.colocation.shadow = Some(false);
         app.set_config(written);
-        assert_eq!(app.config().colocation.shadow, Some(false));
+        assert!(!app.config().is_shadow(Policy::Colocation));
     }
 }

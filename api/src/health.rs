@@ -34,6 +34,9 @@ struct PolicyStatus {
     name: Policy,
     /// `on`, `shadow` or `off`.
     mode: &'static str,
+    /// Why, if no setting says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -78,6 +81,15 @@ impl Status {
         let loading = app.config_status();
         troubles
             .extend(loading.error.iter().map(|error| format!("the new configuration was refused: {error}")));
+        troubles.extend(app.troubles().lines());
+        let reason = |policy| {
+            config.stands_back_for(policy).map(|webhook| {
+                format!(
+                    "Koordinator's webhook {webhook} mutates pods too; turn off its feature gate \
+                     PodMutatingWebhook, or set {policy}.shadow to false"
+                )
+            })
+        };
         Self {
             version: env!("CARGO_PKG_VERSION"),
             ready: app.is_ready(),
@@ -85,7 +97,7 @@ impl Status {
             config: loading,
             policies: Policy::ALL
                 .into_iter()
-                .map(|name| PolicyStatus { name, mode: config.mode(name) })
+                .map(|name| PolicyStatus { name, mode: config.mode(name), reason: reason(name) })
                 .collect(),
             kinds,
             store: state.store_health().clone(),
@@ -116,12 +128,16 @@ impl KindStatus {
 }
 
 impl App {
-    /// Whether every kind in use is loaded or has failed, and the daemon is not shutting down. The kinds that
-    /// a reload is still listing do not count, or all replicas would leave their Service at once.
+    /// Whether every kind in use is loaded or has failed, the daemon knows its modes and has its credentials,
+    /// and it is not shutting down. The kinds that a reload is still listing do not count,
+    /// or all replicas would leave their Service at once.
     pub fn is_ready(&self) -> bool {
         let config = self.config();
         let state = self.state_for(&config);
-        !self.is_draining() && config.kinds().iter().all(|kind| state.health(kind).is_settled())
+        !self.is_draining()
+            && !config.is_undecided()
+            && self.access.is_ready()
+            && config.kinds().iter().all(|kind| state.health(kind).is_settled())
     }
 }
 

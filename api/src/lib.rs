@@ -5,6 +5,7 @@
 //! plain ─> Server ─> /v1 ────────────────────────────┴─> a snapshot of the mirror
 //! ```
 
+mod access;
 mod admission;
 mod app;
 mod body;
@@ -18,7 +19,9 @@ mod query;
 mod recent;
 mod routes;
 mod server;
+mod troubles;
 
+pub use access::{Access, Identity, Reviewer};
 pub use app::{App, Live};
 pub use configuration::HeldState;
 pub use error::ApiError;
@@ -27,3 +30,4 @@ pub use query::decisions::{Effect, RecentDecision, Verdict};
 pub use query::review::{Forecast, Proposal, Verdicts};
 pub use routes::{query_router, webhook_router};
 pub use server::Server;
+pub use troubles::Troubles;

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::middleware::map_request;
+use axum::middleware::{from_fn_with_state, map_request};
 use axum::routing::{get, post};
 use http::uri::Authority;
 use http::{Method, StatusCode, Uri, header};
 
-use crate::{ApiError, App, admission, health, query};
+use crate::{ApiError, App, access, admission, health, query};
 
 /// The routes of the TLS listener.
 pub fn webhook_router(app: Arc<App>) -> Router {
-    let routes =
-        Router::new().route("/mutate", post(admission::mutate)).route("/validate", post(admission::validate));
+    let routes = Router::new()
+        .route("/mutate", post(admission::mutate))
+        .route("/validate", post(admission::validate))
+        .route("/validate/{secret}", post(admission::validate_on_secret_path))
+        .merge(query::routes().route_layer(from_fn_with_state(app.clone(), access::only_readers)));
     finish(routes, app)
 }
 

@@ -20,6 +20,7 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use tower::Service;
 
+use crate::access::Certified;
 use crate::{ApiError, App};
 
 /// The most that a connection buffers, and so the largest request head.
@@ -68,9 +69,12 @@ impl Server {
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(patience));
         let stream = Box::pin(stream);
-        let Some(tls) = self.tls.clone() else { return self.http(stream, watcher).await };
+        let Some(tls) = self.tls.clone() else { return self.http(stream, None, watcher).await };
         match timeout(patience, TlsAcceptor::from(tls).accept(stream)).await {
-            Ok(Ok(stream)) => self.http(stream, watcher).await,
+            Ok(Ok(stream)) => {
+                let certified = stream.get_ref().1.peer_certificates().map(|_| Certified);
+                self.http(stream, certified, watcher).await;
+            }
             Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
                 tracing::warn!(%error, "a TLS handshake failed");
             }
@@ -78,10 +82,20 @@ impl Server {
         }
     }
 
-    async fn http(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, watcher: Watcher) {
+    async fn http(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        certified: Option<Certified>,
+        watcher: Watcher,
+    ) {
         let Self { app, router, .. } = self;
         let idle = app.limits.idle;
-        let service = hyper::service::service_fn(move |request| answer(app.clone(), router.clone(), request));
+        let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+            if let Some(certified) = certified {
+                request.extensions_mut().insert(certified);
+            }
+            answer(app.clone(), router.clone(), request)
+        });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(idle)

@@ -4,6 +4,8 @@
 //! cluster or files ─> Mirror ─> berthd-api ─> listeners (`serve`, `demo`), or in-process calls (the rest)
 //! ```
 
+mod access;
+mod certificates;
 pub mod cluster;
 mod commands;
 pub mod input;
@@ -11,6 +13,7 @@ mod live;
 mod logging;
 mod output;
 mod quota_writes;
+mod registration;
 mod reload;
 mod report;
 mod serving;

@@ -154,6 +154,11 @@ pub fn is_subdomain(text: &str) -> bool {
         && text.split('.').all(|part| bounded_by_alphanumerics(part) && part.bytes().all(allowed))
 }
 
+/// Whether `text` can name a Namespace or a Service.
+pub fn is_dns_label(text: &str) -> bool {
+    is_subdomain(text) && text.len() <= 63 && !text.contains('.')
+}
+
 /// Whether Kubernetes accepts `text` as a label's key.
 pub fn is_label_key(text: &str) -> bool {
     let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));

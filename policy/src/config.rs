@@ -152,7 +152,11 @@ impl Config {
     /// The webhook because of which `policy` is in shadow mode, though no setting says so.
     pub fn stands_back_for(&self, policy: Policy) -> Option<&str> {
         match &self.koordinator {
-            Koordinator::Registered(webhook) if policy == Policy::Colocation && self.follows_koordinator() => Some(webhook),
+            Koordinator::Registered(webhook)
+                if policy == Policy::Colocation && self.follows_koordinator() =>
+            {
+                Some(webhook)
+            }
             _ => None,
         }
     }

@@ -85,7 +85,8 @@ impl<'a> Review<'a> {
     /// Runs the enabled policies in order, up to the first denial.
     pub fn run(&mut self, stages: &[Stage]) -> Result<(), BadReview> {
         let (Context { config, home, .. }, request) = (self.context, self.request);
-        let applies = |policy: &Policy| !home.is_some_and(|home| is_exempt(config.webhook(*policy), &request, home));
+        let applies =
+            |policy: &Policy| !home.is_some_and(|home| is_exempt(config.webhook(*policy), &request, home));
         let mut shadows: Vec<(Policy, Self)> = Vec::new();
         for &stage in stages {
             for policy in config.enabled().filter(applies) {

@@ -69,7 +69,7 @@ pub async fn review(
     let (Query(destination), config) = (destination?, app.config());
     let kind = serde_json::from_str(body.text()?).ok().and_then(|typed: Typed| typed.kind);
     let Some(kind) = kind.filter(|kind| kind != "AdmissionReview") else {
-        let decision = admission::decision(&app, &config, Stage::BOTH, body.text()?).await?;
+        let decision = admission::decision(&app, &config, Stage::BOTH, None, body.text()?).await?;
         return Ok(admission::respond(&decision));
     };
     app.offload(move |state| {

@@ -6,7 +6,7 @@ const FIRST: Duration = Duration::from_millis(250);
 
 /// Delays that double up to a limit. Each is drawn from the upper half of its range, so that replicas
 /// and kinds do not return to a recovering API server all at once.
-pub(super) struct Backoff {
+pub(crate) struct Backoff {
     next: Duration,
 }
 

@@ -121,6 +121,18 @@ impl Client {
         Ok(serde_json::from_slice(&self.get_bytes(path, within).await?)?)
     }
 
+    /// Reads an object that may not exist.
+    pub async fn find<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        within: Duration,
+    ) -> Result<Option<T>, ApiError> {
+        match self.get(path, within).await {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
     /// Reads a body without parsing it.
     pub async fn get_bytes(&self, path: &str, within: Duration) -> Result<Vec<u8>, ApiError> {
         let deadline = Instant::now() + within;

@@ -30,6 +30,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
+pub(crate) use backoff::Backoff;
 pub use client::{Action, ApiError, Client, Event, Events, PatchType, Watch};
 pub use kubeconfig::load_kubeconfig;
 pub use list::collection_path;

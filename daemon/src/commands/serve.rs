@@ -8,10 +8,13 @@ use anyhow::{Context, Result};
 use berthd_api::{App, Limits};
 use berthd_model::{Mirror, State};
 
+use crate::access::ClusterReviewer;
+use crate::certificates::Files;
 use crate::cluster::{Cluster, Scope, load_kubeconfig};
 use crate::input::read_state;
 use crate::live::LiveCluster;
 use crate::logging::Logging;
+use crate::registration::{RegistrationArgs, koordinator};
 use crate::reload::{ConfigFile, Origin, Reloader};
 use crate::serving::{Addresses, Listeners, keep_time, runtime};
 use crate::tls::TlsArgs;
@@ -49,11 +52,13 @@ pub struct Args {
     #[command(flatten)]
     tls: TlsArgs,
     #[command(flatten)]
+    registration: RegistrationArgs,
+    #[command(flatten)]
     logging: Logging,
 }
 
 pub(super) fn namespace_name(text: &str) -> Result<String, &'static str> {
-    let valid = berthd_model::selector::is_subdomain(text) && text.len() <= 63 && !text.contains('.');
+    let valid = berthd_model::selector::is_dns_label(text);
     valid.then(|| text.to_owned()).ok_or("expected at most 63 lower-case letters, digits and inner hyphens")
 }
 
@@ -66,7 +71,8 @@ impl Args {
             .is_empty()
             .then(|| load_kubeconfig(self.kubeconfig.as_deref(), self.context.as_deref()))
             .transpose()?;
-        let tls = self.tls.server_config()?;
+        let certificates = Files::load(self.tls.clone())?;
+        let tls = certificates.tls().server_config()?;
         let listeners = Listeners::bind(&self.addresses)?;
         let runtime = runtime()?;
 
@@ -75,6 +81,7 @@ impl Args {
                 Mirror::new(read_state(&self.state, config.settings(), |flaw| tracing::warn!("{flaw}"))?);
             runtime.spawn(keep_time(mirror.clone()));
             let app = App::new(mirror, config, None, Limits::default());
+            runtime.spawn(certificates.follow(app.clone(), None));
             let reloader = Reloader { app: app.clone(), file, origin: Origin::Files(self.state) };
             return runtime.block_on(listeners.serve(app, tls, Some(reloader)));
         };
@@ -82,6 +89,12 @@ impl Args {
         let cluster = Cluster::start(kubeconfig, mirror.clone(), Some(self.data_dir()?), Scope::of(&config))?;
         let live = runtime.block_on(async { LiveCluster::new(cluster.clone(), &self.namespace) });
         let app = App::new(mirror, config, Some(Arc::new(live)), Limits::default());
+        let client = cluster.client();
+        app.access().review_tokens_with(ClusterReviewer(client.clone()));
+        runtime.spawn(koordinator::follow(app.clone(), client.clone()));
+        let authorities =
+            self.registration.start(runtime.handle(), &app, client, &self.namespace, &certificates);
+        runtime.spawn(certificates.follow(app.clone(), authorities));
         let reloader = Reloader { app: app.clone(), file, origin: Origin::Cluster(cluster.clone()) };
         let outcome = runtime.block_on(listeners.serve(app, tls, Some(reloader)));
         cluster.shut_down();

@@ -54,6 +54,10 @@ fn render(status: &Value) -> Result<String> {
     });
     let titles = ["KIND", "COUNT", "PHASE", "VERSION", "OUT-OF-TOUCH"].map(String::from).to_vec();
     let mut text = table(summary.map(Vec::from))? + "\n" + &table([titles].into_iter().chain(kinds))?;
+    for policy in items(&status["policies"]).iter().filter(|policy| policy["reason"].is_string()) {
+        let [name, mode, reason] = ["name", "mode", "reason"].map(|field| cell(&policy[field]));
+        text += &format!("\n{}\n", printable(&format!("{name} is in {mode} mode: {reason}")));
+    }
     for (at, trouble) in items(&status["troubles"]).iter().enumerate() {
         text += &format!("{}! {}\n", if at == 0 { "\n" } else { "" }, printable(&cell(trouble)));
     }

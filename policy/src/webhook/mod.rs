@@ -14,7 +14,7 @@ mod tests;
 
 use std::time::Duration;
 
-use berthd_model::selector::is_subdomain;
+use berthd_model::selector::is_dns_label;
 use serde::{Deserialize, Serialize};
 
 pub use plan::{Entry, plan};
@@ -54,9 +54,8 @@ impl Settings {
         let reason = "the API server takes whole seconds from 1s to 30s";
         ConfigError::unless(self.timeout.is_none_or(fits), "webhook.timeout", reason)?;
         self.exempt_namespaces.iter().try_for_each(|name| {
-            let valid = is_subdomain(name) && name.len() <= 63 && !name.contains('.');
             let reason = format_args!("{name:?} is not the name of a namespace");
-            ConfigError::unless(valid, "webhook.exemptNamespaces", reason)
+            ConfigError::unless(is_dns_label(name), "webhook.exemptNamespaces", reason)
         })
     }
 
@@ -94,9 +93,12 @@ pub(crate) fn is_exempt(settings: &Settings, request: &Request<'_>, home: &str) 
     let is_own_workload = || {
         let metadata = request.object.get("metadata");
         Subject::Workloads.targets().contains(&request.target)
-            && [metadata.get("name"), metadata.at(&["labels", NAME_LABEL])].iter().any(|name| name.str() == OWN_NAME)
+            && [metadata.get("name"), metadata.at(&["labels", NAME_LABEL])]
+                .iter()
+                .any(|name| name.str() == OWN_NAME)
     };
-    settings.exempts(request.target, request.namespace, home) || (request.namespace == home && is_own_workload())
+    settings.exempts(request.target, request.namespace, home)
+        || (request.namespace == home && is_own_workload())
 }
 
 /// What [`is_exempt`] asks about berthd's own workload, for the API server to ask.

@@ -59,7 +59,8 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn entries(&self) -> Vec<Entry> {
         let labels: BTreeSet<&str> = self.needs.iter().filter_map(|(_, need)| need.namespace_label).collect();
-        let exempt = self.needs.iter().flat_map(|(policy, _)| &self.config.webhook(*policy).exempt_namespaces);
+        let exempt =
+            self.needs.iter().flat_map(|(policy, _)| &self.config.webhook(*policy).exempt_namespaces);
         let names: BTreeSet<&str> =
             exempt.map(String::as_str).chain(SYSTEM_NAMESPACES).chain([self.home, OTHERS]).collect();
 
@@ -117,7 +118,8 @@ impl Planner<'_> {
     }
 
     fn entry(&self, call: &Call, terms: Vec<Value>, earlier: &[Entry]) -> Entry {
-        let alike = earlier.iter().filter(|entry| entry.webhook["failurePolicy"] == json!(call.failure_policy));
+        let alike =
+            earlier.iter().filter(|entry| entry.webhook["failurePolicy"] == json!(call.failure_policy));
         let number = Some(alike.count() + 1).filter(|number| *number > 1).map(|number| format!("-{number}"));
         let mode = if call.failure_policy == FailurePolicy::Fail { "fail-closed" } else { "fail-open" };
         let not_own = own_workload(self.home).provided(self.subject == Subject::Workloads).not();

@@ -30,7 +30,9 @@ fn calls(entries: &[Entry], subject: Subject, namespace: &str, labels: &[&str]) 
         term["values"].as_array().unwrap().contains(&json!(value)) == (term["operator"] == "In")
     };
     (entries.iter().filter(|entry| entry.subject == subject).map(|entry| &entry.webhook))
-        .filter(|webhook| webhook["namespaceSelector"]["matchExpressions"].as_array().into_iter().flatten().all(holds))
+        .filter(|webhook| {
+            webhook["namespaceSelector"]["matchExpressions"].as_array().into_iter().flatten().all(holds)
+        })
         .map(|webhook| {
             let mark = if webhook["matchConditions"].is_null() { "" } else { "?" };
             format!("{} {}{mark}", webhook["failurePolicy"].as_str().unwrap(), webhook["timeoutSeconds"])
@@ -77,7 +79,8 @@ fn policies_that_differ_share_one_call_on_the_terms_of_the_strictest_that_applie
 #[test]
 fn a_shadow_fails_open_and_quickly_whatever_its_settings() {
     let strict = json!({"failurePolicy": "Fail", "timeout": "30s"});
-    let mut config = config(json!({"quota": {"shadow": true, "webhook": strict}, "colocation": {"webhook": strict}}));
+    let mut config =
+        config(json!({"quota": {"shadow": true, "webhook": strict}, "colocation": {"webhook": strict}}));
     config.koordinator = Koordinator::Registered("theirs".into());
     let entries = plan(&config, KindSet::default(), HOME);
     assert_eq!(calls(&entries, Subject::Quotas, "shop", &[]), ["Ignore 1?"]);
@@ -96,7 +99,8 @@ fn entries_follow_the_definitions_and_the_enabled_policies() {
     assert_eq!(calls(&bare, Subject::Workloads, "shop", &[HOSTED]), [""; 0]);
 
     let off = json!({"enabled": false});
-    let all_off = json!({"colocation": off, "quota": off, "highAvailability": off, "hostedControlPlane": off});
+    let all_off =
+        json!({"colocation": off, "quota": off, "highAvailability": off, "hostedControlPlane": off});
     assert_eq!(entries(all_off), []);
 }
 
@@ -105,9 +109,11 @@ fn a_policy_is_kept_from_its_exempt_namespace_only_when_the_daemon_registered_it
     let config = config(json!({"colocation": {"webhook": {"exemptNamespaces": ["lab"]}}}));
     let state = State::new(config.settings(), Time(0));
     let denied = |namespace: &str, home| {
-        let pod = json!({"metadata": {"annotations": {"scheduling.koordinator.sh/reserve-pod": ""}}, "spec": {}});
+        let pod =
+            json!({"metadata": {"annotations": {"scheduling.koordinator.sh/reserve-pod": ""}}, "spec": {}});
         let kind = json!({"version": "v1", "kind": "Pod"});
-        let request = json!({"uid": "1", "kind": kind, "operation": "CREATE", "namespace": namespace, "object": pod});
+        let request =
+            json!({"uid": "1", "kind": kind, "operation": "CREATE", "namespace": namespace, "object": pod});
         let body = json!({"kind": "AdmissionReview", "request": request}).to_string();
         let context = Context { home, ..Context::new(&config, &state, 0) };
         decide(context, &[Stage::Validate], &body).unwrap().denial.is_some()

@@ -15,7 +15,7 @@ use crate::logging::Logging;
 use crate::output::warn;
 use crate::serving::{Addresses, Listeners, keep_time, runtime};
 use crate::source::DEFAULT_SERVER;
-use crate::tls::TlsArgs;
+use crate::tls::Tls;
 use crate::writer::now;
 
 /// Serve a built-in sample cluster in which pods come and go; needs nothing else
@@ -48,7 +48,7 @@ impl Args {
         runtime.spawn(keep_time(mirror));
         std::io::stdout()
             .write_all(suggestions(&format!("http://{}", listeners.query.local_addr()?)).as_bytes())?;
-        runtime.block_on(listeners.serve(app, TlsArgs::default().server_config()?, None))
+        runtime.block_on(listeners.serve(app, Tls::self_signed()?.server_config()?, None))
     }
 }
 

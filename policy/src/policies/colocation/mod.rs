@@ -6,12 +6,12 @@
 //!   ^───────────────────────────── until nothing changes ────────────────────────────────┘
 //! ```
 
-pub(crate) mod needs;
 mod class;
 mod draw;
 mod extended_spec;
 mod gpu;
 mod matching;
+pub(crate) mod needs;
 mod profile;
 mod resource_quota;
 pub mod rules;

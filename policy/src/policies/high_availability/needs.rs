@@ -8,7 +8,12 @@ use crate::webhook::condition::label;
 use crate::webhook::{Need, Subject};
 
 pub fn of(_settings: &Settings, _absent: KindSet) -> Vec<Need> {
-    let need = |targets, when| Need { subject: Subject::Workloads, targets, namespace_label: Some(keys::CONSIDER), when };
+    let need = |targets, when| Need {
+        subject: Subject::Workloads,
+        targets,
+        namespace_label: Some(keys::CONSIDER),
+        when,
+    };
     let not_skipped = label(keys::SKIP).exists().not();
     vec![
         need(&[Target::Deployment, Target::StatefulSet], not_skipped.clone()),

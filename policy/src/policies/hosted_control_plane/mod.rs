@@ -1,8 +1,8 @@
 //! The `hostedControlPlane` policy: a workload that opts in beside a HostedControlPlane is treated as
 //! HyperShift treats its own.
 
-pub(crate) mod needs;
 mod containers;
+pub(crate) mod needs;
 mod overrides;
 mod placement;
 mod settings;

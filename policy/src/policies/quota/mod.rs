@@ -7,10 +7,10 @@
 //! The rules of the tree are pure functions of a [`Write`], so admission, the coordination of replicas,
 //! audits and explanations all run the same ones.
 
-pub(crate) mod needs;
 mod defaults;
 mod deletion;
 pub mod flight;
+pub(crate) mod needs;
 mod pods;
 mod settings;
 mod tree;
