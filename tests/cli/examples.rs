@@ -2,11 +2,11 @@
 
 use std::fs::read_to_string;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use berthd_policy::Policy;
 use serde_json::Value;
 
 use crate::run::{Scratch, creation, project, yaml};
+use crate::support::patched;
 
 /// `ciScheduling` has `ci-scheduling`.
 fn file_name(policy: Policy) -> String {
@@ -22,7 +22,7 @@ fn each_example_is_admitted_as_its_files_say() {
     for policy in Policy::ALL {
         let path = |name: &str| project(&format!("examples/{}/{name}", file_name(policy)));
         let (state, config) = (path("state.yaml"), path("config.yaml"));
-        let mut object = yaml(&read_to_string(path("before.yaml")).unwrap());
+        let object = yaml(&read_to_string(path("before.yaml")).unwrap());
         let args = ["review", "--state", state.to_str().unwrap(), "--config", config.to_str().unwrap()];
         let output = Scratch::new().pipe(&creation(&object).to_string(), &args);
         let answer: Value =
@@ -31,10 +31,11 @@ fn each_example_is_admitted_as_its_files_say() {
         if let Some(denial) = response["status"]["message"].as_str() {
             assert_eq!(denial, read_to_string(path("denied.txt")).unwrap_or_default().trim_end(), "{policy}");
         } else {
-            let patch = BASE64_STANDARD.decode(response["patch"].as_str().unwrap()).unwrap();
-            json_patch::patch(&mut object, &serde_json::from_slice::<json_patch::Patch>(&patch).unwrap())
-                .unwrap();
-            assert_eq!(object, yaml(&read_to_string(path("after.yaml")).unwrap()), "{policy}");
+            assert_eq!(
+                patched(object, &answer),
+                yaml(&read_to_string(path("after.yaml")).unwrap()),
+                "{policy}"
+            );
         }
     }
 }

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
+
+pub use crate::support::creation;
 
 /// A folder that is the working and home directory of the commands run in it.
 pub struct Scratch(TempDir);
@@ -24,16 +26,6 @@ pub fn project(path: &str) -> PathBuf {
 
 pub fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap()
-}
-
-/// The AdmissionReview that creates a manifest.
-pub fn creation(object: &Value) -> Value {
-    let api_version = object["apiVersion"].as_str().unwrap();
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
-        "uid": "7", "operation": "CREATE", "kind": {"group": group, "version": version, "kind": object["kind"]},
-        "namespace": object["metadata"]["namespace"], "name": object["metadata"]["name"], "object": object,
-    }})
 }
 
 impl Scratch {

@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod colocation;
 mod control_plane;
+mod failures;
 mod mirror;
 mod placement;
 mod quota;

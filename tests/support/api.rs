@@ -78,6 +78,25 @@ impl Api {
         self.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).ok()
     }
 
+    /// Makes these RBAC rules the rights of [`super::LIMITED_USER`], and waits until they are.
+    pub fn grant_limited_user(&self, mut rules: Value) {
+        // A right that only this version of the role has shows when it takes effect.
+        let marker = format!("/granted-{}", fastrand::u64(..));
+        rules.as_array_mut().unwrap().push(json!({"nonResourceURLs": [marker], "verbs": ["get"]}));
+        let (version, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": "limited"}));
+        self.apply(
+            json!({"apiVersion": version, "kind": "ClusterRole", "metadata": metadata, "rules": rules}),
+        )
+        .ok();
+        self.apply(json!({
+            "apiVersion": version, "kind": "ClusterRoleBinding", "metadata": metadata,
+            "roleRef": {"kind": "ClusterRole", "name": "limited"}, "subjects": [{"kind": "User", "name": super::LIMITED_USER}],
+        }))
+        .ok();
+        let limited = self.http().clone().with_token(super::LIMITED_USER);
+        super::eventually("the role to take effect", || limited.get(&marker).status == 404);
+    }
+
     /// Creates or updates an object by server-side apply.
     pub fn apply(&self, object: impl Manifest) -> Reply {
         let object = object.json();

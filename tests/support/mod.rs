@@ -22,6 +22,7 @@ mod http;
 mod port;
 mod process;
 mod proxy;
+mod review;
 mod tools;
 mod wait;
 
@@ -34,5 +35,6 @@ pub use http::{Http, Reply};
 pub use port::Port;
 pub use process::{Process, stdout_of};
 pub use proxy::Proxy;
+pub use review::{creation, patched};
 pub use tools::tool;
 pub use wait::{eventually, eventually_eq, eventually_some};

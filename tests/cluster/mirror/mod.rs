@@ -1,7 +1,6 @@
 //! The mirror of a real cluster, through the library.
 
 mod catching_up;
-mod daemon;
 mod outages;
 mod restarts;
 mod watching;

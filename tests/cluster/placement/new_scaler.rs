@@ -3,32 +3,17 @@
 use serde_json::json;
 
 use super::{cluster, deployment};
-use crate::support::{Daemon, LIMITED_USER, eventually};
-
-/// A healthy watch usually wins the race. Without the right to watch HPAs, the mirror is sure to lose it.
-const ALL_BUT_WATCHING_HPAS: &str = "
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: lagging}
-rules:
-  - {apiGroups: ['*'], resources: ['*'], verbs: [get, list]}
-  - apiGroups: ['', autoscaling.k8s.io, hypershift.openshift.io]
-    resources: ['*']
-    verbs: [watch]
-";
+use crate::support::{Daemon, LIMITED_USER};
 
 #[test]
 fn a_workload_sent_right_after_its_hpa_keeps_its_replicas() {
     let cluster = cluster();
     let api = cluster.api();
-    api.create(ALL_BUT_WATCHING_HPAS).ok();
-    api.create(json!({
-        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "lagging"},
-        "roleRef": {"kind": "ClusterRole", "name": "lagging"}, "subjects": [{"kind": "User", "name": LIMITED_USER}],
-    }))
-    .ok();
-    let limited = api.http().clone().with_token(LIMITED_USER);
-    eventually("the role to take effect", || limited.answers("/api/v1/nodes"));
+    // A healthy watch usually wins the race. Without the right to watch HPAs, the mirror is sure to lose it.
+    api.grant_limited_user(json!([
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": ["", "autoscaling.k8s.io", "hypershift.openshift.io"], "resources": ["*"], "verbs": ["watch"]},
+    ]));
     let daemon = Daemon::builder()
         .flag("--kubeconfig", cluster.kubeconfig_as(LIMITED_USER))
         .config("{colocation: {enabled: false}, quota: {enabled: false}}")
