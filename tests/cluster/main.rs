@@ -9,3 +9,4 @@ mod failures;
 mod mirror;
 mod placement;
 mod quota;
+mod registration;

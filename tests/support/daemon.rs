@@ -16,6 +16,8 @@ pub struct DaemonBuilder {
     args: Vec<OsString>,
     data_dir: PathBuf,
     certificate: Option<Certificate>,
+    serves_files: bool,
+    ports: [Port; 2],
 }
 
 /// A running daemon. It keeps its ports, certificate and data folder across restarts, and shows its log
@@ -55,6 +57,16 @@ impl DaemonBuilder {
         Self { certificate: Some(certificate.clone()), ..self }
     }
 
+    /// Gives it no certificate, so that it serves its own. [`Daemon::webhook`] does not trust that.
+    pub fn without_certificate(self) -> Self {
+        Self { serves_files: false, ..self }
+    }
+
+    /// Where the TLS listener will be.
+    pub fn webhook_address(&self) -> std::net::SocketAddr {
+        self.ports[0].address()
+    }
+
     /// Starts the daemon and waits until it is ready.
     pub fn start(self) -> Daemon {
         let mut daemon = self.spawn();
@@ -64,13 +76,14 @@ impl DaemonBuilder {
 
     /// Starts the daemon and waits only until it listens.
     pub fn spawn(self) -> Daemon {
-        let Self { folder, args, data_dir, certificate } = self;
+        let Self { folder, args, data_dir, certificate, serves_files, ports } = self;
         let certificate = certificate.unwrap_or_else(|| Certificate::generate(folder.path()));
-        let ports = [Port::reserve(), Port::reserve()];
         let [webhook, query] = ports.each_ref().map(|port| port.address().to_string());
         let mut command = Command::new(env!("CARGO_BIN_EXE_berthd"));
         command.args(["serve", "--log-format", "json", "--listen", &webhook, "--query-listen", &query]);
-        command.arg("--tls-cert").arg(&certificate.cert_file).arg("--tls-key").arg(&certificate.key_file);
+        if serves_files {
+            command.arg("--tls-cert").arg(&certificate.cert_file).arg("--tls-key").arg(&certificate.key_file);
+        }
         command.arg("--data-dir").arg(&data_dir).args(args);
         let mut daemon = Daemon {
             process: None,
@@ -91,7 +104,14 @@ impl Daemon {
     /// A daemon with no source yet.
     pub fn builder() -> DaemonBuilder {
         let folder = tempfile::Builder::new().prefix("berthd-daemon-").tempdir().unwrap();
-        DaemonBuilder { data_dir: folder.path().join("data"), folder, args: Vec::new(), certificate: None }
+        DaemonBuilder {
+            data_dir: folder.path().join("data"),
+            folder,
+            args: Vec::new(),
+            certificate: None,
+            serves_files: true,
+            ports: [Port::reserve(), Port::reserve()],
+        }
     }
 
     /// A daemon that mirrors `cluster`, with every right.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
 
 /// A client for one server.
 #[derive(Clone)]
@@ -25,17 +25,27 @@ pub struct Reply {
 }
 
 impl Http {
-    /// A client for the server at `base` that trusts the certificate `ca_pem`.
+    /// A client for the server at `base` that trusts the certificates in `ca_pem`.
     pub fn new(base: String, ca_pem: &str) -> Self {
+        Self::build(base, ca_pem, None)
+    }
+
+    /// Like [`Self::new`], showing a client certificate.
+    pub fn certified(base: String, ca_pem: &str, certificate_pem: &str, key_pem: &str) -> Self {
+        let key = PrivateKey::from_pem(key_pem.as_bytes()).unwrap();
+        Self::build(base, ca_pem, Some(ClientCert::new_with_certs(&certificates(certificate_pem), key)))
+    }
+
+    fn build(base: String, ca_pem: &str, client: Option<ClientCert>) -> Self {
         // It fails only if a provider is installed already.
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let roots = RootCerts::new_with_certs(&[Certificate::from_pem(ca_pem.as_bytes()).unwrap()]);
+        let roots = RootCerts::new_with_certs(&certificates(ca_pem));
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .proxy(None)
             .timeout_global(Some(Duration::from_secs(60)))
-            .tls_config(TlsConfig::builder().root_certs(roots).build());
+            .tls_config(TlsConfig::builder().root_certs(roots).client_cert(client).build());
         Self { agent: config.build().into(), base, token: None }
     }
 
@@ -101,6 +111,12 @@ impl Http {
     pub fn answers(&self, path: &str) -> bool {
         self.try_send("GET", path, "application/json", "").is_ok_and(|reply| reply.status == 200)
     }
+}
+
+fn certificates(pem: &str) -> Vec<Certificate<'static>> {
+    let certificate =
+        |item| if let PemItem::Certificate(certificate) = item { Some(certificate) } else { None };
+    parse_pem(pem.as_bytes()).map(Result::unwrap).filter_map(certificate).collect()
 }
 
 /// Unquotes `299 - "text"`.

@@ -18,6 +18,7 @@ use std::time::Instant;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use berthd_policy::Stage;
 use http::request::Parts;
 use http::{HeaderValue, StatusCode, header};
 use parking_lot::RwLock;
@@ -122,6 +123,10 @@ impl FromRequestParts<Arc<App>> for Caller {
             && parts.extensions.get::<Certified>().is_none()
         {
             let refusal = "the webhooks need a client certificate that --client-ca has signed";
+            // If the caller is the API server, entries that fail open hide this from everybody else.
+            let stage = if parts.uri.path() == "/mutate" { Stage::Mutate } else { Stage::Validate };
+            app.requests.count_error(stage, StatusCode::FORBIDDEN);
+            tracing::warn!(?stage, error = refusal, "no decision");
             return Err(ApiError::new(StatusCode::FORBIDDEN, refusal));
         }
         Ok(Self)
