@@ -22,6 +22,10 @@ impl Troubles {
         }
     }
 
+    pub(crate) fn topics(&self) -> Vec<&'static str> {
+        self.0.lock().keys().copied().collect()
+    }
+
     pub(crate) fn lines(&self) -> Vec<String> {
         self.0.lock().iter().map(|(topic, trouble)| format!("{topic}: {trouble}")).collect()
     }

@@ -20,6 +20,7 @@ pub(super) struct Scrape {
     config: Arc<Config>,
     loading: ConfigStatus,
     ready: bool,
+    troubles: Vec<&'static str>,
 }
 
 type Figure = fn(&QuotaTree, &str) -> Resources;
@@ -48,6 +49,7 @@ impl Scrape {
             config: app.config(),
             loading: app.config_status(),
             ready: app.is_ready(),
+            troubles: app.troubles().topics(),
         }
     }
 
@@ -55,6 +57,8 @@ impl Scrape {
         let Self { config, loading, ready, .. } = self;
         gauge(out, "build_info", "Always 1.", [([("version", env!("CARGO_PKG_VERSION"))], 1.0)])?;
         single(out, "ready", "Whether /readyz answers 200.", *ready)?;
+        let troubles = self.troubles.iter().map(|topic| ([("topic", *topic)], 1.0));
+        gauge(out, "trouble", "Always 1; /v1/status has the cause.", troubles)?;
         let modes =
             Policy::ALL.map(|policy| ([("policy", policy.name()), ("mode", config.mode(policy))], 1.0));
         gauge(out, "policy_info", "Always 1; the mode is on, shadow or off.", modes)?;

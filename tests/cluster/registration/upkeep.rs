@@ -43,6 +43,9 @@ fn the_configurations_are_filled_repaired_and_shared_but_never_created() {
         troubles(&daemon).contains("cannot create the Secret")
     });
     assert_eq!(daemon.get("/readyz").status, 503);
+    assert!(
+        daemon.get("/metrics").ok().as_str().unwrap().contains(r#"berthd_trouble{topic="certificates"} 1"#)
+    );
     api.create_namespace(HOME, json!({}));
     daemon.wait_for("/readyz");
     eventually("the missing configuration to be reported", || {
