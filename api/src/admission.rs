@@ -94,7 +94,7 @@ async fn coordinated(
 ) -> Result<Decision, ApiError> {
     let Some((live, write)) = app.live.as_ref().zip(decision.quota_write.take()) else { return Ok(decision) };
     let verdict = live.admit_quota(&config.quota, write).await?;
-    let state = app.mirror.snapshot();
+    let state = app.state_for(config);
     freshness::require(&state, verdict.reads, config.max_staleness)?;
     let context = Context { quota_verdict: Some(&verdict), ..Context::new(config, &state, 0) };
     Ok(decide(context, &[Stage::Validate], body)?)

@@ -25,6 +25,7 @@ pub struct ControlPlane {
     certificate: Certificate,
     port: Port,
     etcd_ports: [Port; 2],
+    service_port: Port,
     folder: TempDir,
     _turn: Turn,
 }
@@ -58,6 +59,7 @@ impl ControlPlane {
             certificate,
             port,
             etcd_ports,
+            service_port: Port::reserve(),
             folder,
             _turn: turn,
         };
@@ -73,6 +75,11 @@ impl ControlPlane {
     /// The API server's address.
     pub fn address(&self) -> SocketAddr {
         self.port.address()
+    }
+
+    /// Where the API server looks for a [`super::Service`].
+    pub fn service_proxy(&self) -> SocketAddr {
+        self.service_port.address()
     }
 
     /// A folder that is removed with the cluster.
@@ -131,6 +138,9 @@ impl ControlPlane {
             .current_dir(self.folder())
             // Over HTTP/2 all webhook calls would share one connection, which production never does.
             .env("DISABLE_HTTP2", "1")
+            // Calls to a Service go there. Go uses no proxy for loopback.
+            .env("HTTPS_PROXY", format!("http://{}", self.service_proxy()))
+            .env("NO_PROXY", "localhost")
             // Collecting garbage is a good part of what a start costs.
             .env("GOGC", "400")
             .arg(format!("--etcd-servers=http://{}", self.etcd_ports[0].address()))

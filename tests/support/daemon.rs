@@ -14,6 +14,7 @@ use super::{Certificate, ControlPlane, Http, Port, Process, Reply, eventually};
 pub struct DaemonBuilder {
     folder: TempDir,
     args: Vec<OsString>,
+    env: Vec<(String, OsString)>,
     data_dir: PathBuf,
     certificate: Option<Certificate>,
     serves_files: bool,
@@ -47,6 +48,19 @@ impl DaemonBuilder {
         self.flag("--config", file)
     }
 
+    /// Serves these manifests, from the file [`Daemon::state_file`].
+    pub fn state(self, yaml: &str) -> Self {
+        let file = self.folder.path().join("state.yaml");
+        std::fs::write(&file, yaml).unwrap();
+        self.flag("--state", file)
+    }
+
+    /// Sets an environment variable.
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.into(), value.as_ref().to_owned()));
+        self
+    }
+
     /// Uses this data folder instead of a new one.
     pub fn data_dir(self, folder: &Path) -> Self {
         Self { data_dir: folder.to_owned(), ..self }
@@ -76,7 +90,7 @@ impl DaemonBuilder {
 
     /// Starts the daemon and waits only until it listens.
     pub fn spawn(self) -> Daemon {
-        let Self { folder, args, data_dir, certificate, serves_files, ports } = self;
+        let Self { folder, args, env, data_dir, certificate, serves_files, ports } = self;
         let certificate = certificate.unwrap_or_else(|| Certificate::generate(folder.path()));
         let [webhook, query] = ports.each_ref().map(|port| port.address().to_string());
         let mut command = Command::new(env!("CARGO_BIN_EXE_berthd"));
@@ -84,7 +98,7 @@ impl DaemonBuilder {
         if serves_files {
             command.arg("--tls-cert").arg(&certificate.cert_file).arg("--tls-key").arg(&certificate.key_file);
         }
-        command.arg("--data-dir").arg(&data_dir).args(args);
+        command.arg("--data-dir").arg(&data_dir).args(args).envs(env);
         let mut daemon = Daemon {
             process: None,
             command,
@@ -108,6 +122,7 @@ impl Daemon {
             data_dir: folder.path().join("data"),
             folder,
             args: Vec::new(),
+            env: Vec::new(),
             certificate: None,
             serves_files: true,
             ports: [Port::reserve(), Port::reserve()],
@@ -153,6 +168,11 @@ impl Daemon {
     /// The file that [`DaemonBuilder::config`] wrote.
     pub fn config_file(&self) -> PathBuf {
         self.folder.path().join("config.yaml")
+    }
+
+    /// The file that [`DaemonBuilder::state`] wrote.
+    pub fn state_file(&self) -> PathBuf {
+        self.folder.path().join("state.yaml")
     }
 
     /// The running process, for its id, its log and signals.

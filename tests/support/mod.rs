@@ -23,6 +23,7 @@ mod port;
 mod process;
 mod proxy;
 mod review;
+mod service;
 mod tools;
 mod wait;
 
@@ -36,5 +37,6 @@ pub use port::Port;
 pub use process::{Process, stdout_of};
 pub use proxy::Proxy;
 pub use review::{creation, patched};
+pub use service::Service;
 pub use tools::tool;
 pub use wait::{eventually, eventually_eq, eventually_some};
