@@ -20,7 +20,7 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use tower::Service;
 
-use crate::access::Certified;
+use crate::access::Peer;
 use crate::{ApiError, App};
 
 /// The most that a connection buffers, and so the largest request head.
@@ -72,8 +72,8 @@ impl Server {
         let Some(tls) = self.tls.clone() else { return self.http(stream, None, watcher).await };
         match timeout(patience, TlsAcceptor::from(tls).accept(stream)).await {
             Ok(Ok(stream)) => {
-                let certified = stream.get_ref().1.peer_certificates().map(|_| Certified);
-                self.http(stream, certified, watcher).await;
+                let peer = Peer::new(stream.get_ref().1.peer_certificates().is_some());
+                self.http(stream, Some(peer), watcher).await;
             }
             Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
                 tracing::warn!(%error, "a TLS handshake failed");
@@ -85,14 +85,14 @@ impl Server {
     async fn http(
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-        certified: Option<Certified>,
+        peer: Option<Peer>,
         watcher: Watcher,
     ) {
         let Self { app, router, .. } = self;
         let idle = app.limits.idle;
         let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
-            if let Some(certified) = certified {
-                request.extensions_mut().insert(certified);
+            if let Some(peer) = &peer {
+                peer.mark(&mut request);
             }
             answer(app.clone(), router.clone(), request)
         });

@@ -6,6 +6,7 @@
 //! queries ────────────> a bearer token that the API server knows and authorises
 //! ```
 
+mod peer;
 mod scope;
 #[cfg(test)]
 mod tests;
@@ -23,8 +24,10 @@ use http::request::Parts;
 use http::{HeaderValue, StatusCode, header};
 use parking_lot::RwLock;
 
+pub(crate) use peer::Peer;
 pub use tokens::{Identity, Reviewer};
 
+use self::peer::{Certified, TokenDigest, bearer_token};
 use self::scope::Scope;
 use self::tokens::Tokens;
 use crate::{ApiError, App};
@@ -94,23 +97,15 @@ impl Access {
                 "this daemon serves files, so it has no API server to check a token with; use its plain port",
             ));
         };
-        let token = (request.headers.get(header::AUTHORIZATION))
-            .and_then(|value| value.as_bytes().split_at_checked("bearer ".len()))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer "))
-            .map(|(_, token)| token.trim_ascii())
-            .filter(|token| !token.is_empty())
+        let (token, TokenDigest(digest)) = (bearer_token(&request.headers).zip(request.extensions.get()))
             .ok_or_else(|| unauthorized("this port needs the header `Authorization: Bearer TOKEN`"))?;
-        tokens.check(token, Scope::of(&request.method, request.uri.path()), Instant::now()).await
+        tokens.check(*digest, token, Scope::of(&request.method, request.uri.path()), Instant::now()).await
     }
 }
 
 fn unauthorized(cause: &str) -> ApiError {
     ApiError::new(StatusCode::UNAUTHORIZED, cause)
 }
-
-/// Marks the requests of a connection with a verified client certificate.
-#[derive(Clone, Copy)]
-pub(crate) struct Certified;
 
 /// A caller that the webhooks answer. It is checked before the body is read.
 pub(crate) struct Caller;

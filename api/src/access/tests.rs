@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use http::Method;
 
-use super::Scope;
 use super::tokens::*;
+use super::{Scope, digest};
 use crate::ApiError;
 
 /// Knows the tokens `reader` and `nobody`, and lets the first read.
@@ -46,7 +46,8 @@ fn tokens() -> (Tokens, Arc<Cluster>, Instant) {
 }
 
 async fn status(tokens: &Tokens, token: &str, path: &str, now: Instant) -> u16 {
-    let outcome = tokens.check(token.as_bytes(), Scope::of(&Method::GET, path), now).await;
+    let outcome =
+        tokens.check(digest(token.as_bytes()), token.as_bytes(), Scope::of(&Method::GET, path), now).await;
     outcome.map_or_else(|error| error.status.as_u16(), |()| 200)
 }
 

@@ -9,7 +9,7 @@ use http::StatusCode;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::{Digest, Scope, digest, unauthorized};
+use super::{Digest, Scope, unauthorized};
 use crate::ApiError;
 
 /// For how long a revoked token or right still works.
@@ -130,8 +130,14 @@ impl Tokens {
         Self { reviewer, cache: Mutex::new(Cache { bearers: HashMap::new(), refilled: Instant::now() }) }
     }
 
-    pub async fn check(&self, token: &[u8], scope: Scope<'_>, now: Instant) -> Result<(), ApiError> {
-        let key = digest(token);
+    /// `key` is the digest of `token`.
+    pub async fn check(
+        &self,
+        key: Digest,
+        token: &[u8],
+        scope: Scope<'_>,
+        now: Instant,
+    ) -> Result<(), ApiError> {
         match self.remembered(&key, scope, now) {
             Some(verdict) => verdict,
             // Boxed, so that the usual case carries no room for it.

@@ -42,7 +42,11 @@ fn queries_need_an_authorised_token_and_quotas_the_secret_path() {
     assert!(stranger.answers("/healthz") && stranger.answers("/readyz"));
     assert_eq!(reader.get("/v1/namespaces/default").ok()["name"], "default");
     assert_eq!([reader.get("/metrics").status, reader.post("/v1/review", &pod_review()).status], [403, 403]);
-    assert!(stranger.clone().with_token("admin").answers("/metrics"));
+    // These clients share a connection, on which each token must count for itself.
+    for (token, status) in [("admin", 200), ("admix", 401), ("admin", 200), ("admin2", 401)] {
+        assert_eq!(stranger.clone().with_token(token).get("/metrics").status, status, "{token}");
+    }
+    assert_eq!(stranger.get("/metrics").status, 401);
 
     let quota =
         "{apiVersion: scheduling.sigs.k8s.io/v1alpha1, kind: ElasticQuota, metadata: {name: team, uid: '1'}}";
