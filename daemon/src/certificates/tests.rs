@@ -1,10 +1,12 @@
-//! Rotations, on a clock of our own.
+//! Rotations, on a clock of our own, and the operator's files.
 
 use berthd_model::Time;
 
-use super::issue::DAY;
+use super::issue::{DAY, Issue};
 use super::keyring::{Step, VOUCHED_SECONDS};
-use super::{Keyring, Wish};
+use super::{Files, Keyring, Wish};
+use crate::tls::TlsArgs;
+use crate::writer::now;
 
 const START: Time = Time(1_800_000_000);
 
@@ -80,4 +82,23 @@ fn an_operators_ca_stays_for_as_long_as_some_replica_uses_it() {
     }
     settle(&mut keyring, &new, "", START.plus(300 * 60 + VOUCHED_SECONDS));
     assert_eq!(keyring.bundle(), "new");
+}
+
+#[test]
+fn files_give_the_ca_that_signed_them_and_never_a_key() {
+    let folder = tempfile::tempdir().unwrap();
+    let [ours, other] =
+        [(); 2].map(|()| Issue::new(["berthd.test".into()].into(), now()).unwrap().pems.unwrap());
+    let file = |name: &str, text: &str| {
+        Some(folder.path().join(name)).inspect(|path| std::fs::write(path, text).unwrap())
+    };
+    let both = file("both.pem", &format!("{}{}", ours.key, ours.certificate));
+    let load = |tls_ca| {
+        Files::load(TlsArgs { tls_cert: both.clone(), tls_key: both.clone(), tls_ca, client_ca: None })
+    };
+
+    assert_eq!(load(None).unwrap().authority().unwrap(), ours.certificate);
+    assert_eq!(load(file("ours.pem", &ours.ca)).unwrap().authority().unwrap(), ours.ca);
+    let refusal = load(file("other.pem", &other.ca)).err().unwrap().to_string();
+    assert!(refusal.contains("both.pem is not signed by a CA in"), "{refusal}");
 }
