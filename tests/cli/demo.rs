@@ -23,14 +23,14 @@ fn the_demo_has_every_kind_moves_its_pods_and_suggests_commands_that_work() {
     eventually("pods to come and go", || get(Kind::Pod) != first);
 
     let log = demo.log();
-    let suggested: Vec<&str> = log
-        .lines()
-        .filter_map(|line| line.split_once(env!("CARGO_BIN_EXE_berthd")))
-        .map(|(_, args)| args)
-        .collect();
+    let suggested: Vec<&str> =
+        log.lines().filter(|line| line.contains(env!("CARGO_BIN_EXE_berthd"))).collect();
     assert!(!suggested.is_empty(), "{log}");
-    for args in suggested {
-        let output = scratch.run(&args.split_whitespace().collect::<Vec<_>>());
-        assert!(output.code < 2 && !output.stdout.is_empty(), "{args}: {output:?}");
+    for line in suggested {
+        let output = std::process::Command::new("sh").args(["-c", line]).output().unwrap();
+        assert!(
+            matches!(output.status.code(), Some(0 | 1)) && !output.stdout.is_empty(),
+            "{line}: {output:?}"
+        );
     }
 }

@@ -7,5 +7,6 @@ mod bad_input;
 mod demo;
 mod examples;
 mod files;
+mod insight;
 mod queries;
 mod run;

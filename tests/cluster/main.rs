@@ -10,5 +10,6 @@ mod install;
 mod mirror;
 mod operations;
 mod placement;
+mod prediction;
 mod quota;
 mod registration;

@@ -333,6 +333,18 @@ impl<'c> Simulation<'c> {
             judgement.profiles =
                 both.into_iter().max_by_key(|all| all.items.iter().filter(|one| one.matched).count());
         }
+        let matched =
+            judgement.profiles.iter().flat_map(|profiles| &profiles.items).filter(|one| one.matched);
+        let chancy = matched.filter(|one| {
+            self.state
+                .tables()
+                .profiles
+                .get(&Key::new("", &one.name))
+                .is_some_and(|one| crate::stored::is_chancy(one))
+        });
+        let draws: Vec<_> =
+            chancy.map(|one| format!("profile {:?}: {}; this is one draw", one.name, one.reason)).collect();
+        judgement.notes.extend(draws);
         if judgement.allowed
             && let Record::Pod(record) = self.read(subject, Kind::Pod, subject.key.clone(), pod)?
         {

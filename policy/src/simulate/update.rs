@@ -24,7 +24,7 @@ pub(super) fn merge(stored: &Record, new: &mut Value) -> Value {
                 fill_below(new, &["spec"], &json!({ field: value }));
             }
             let mut old = new.clone();
-            old["metadata"]["labels"] = json!(pod.labels);
+            old.pointer_mut("/metadata/labels").into_iter().for_each(|labels| *labels = json!(pod.labels));
             old
         }
         _ => new.clone(),
