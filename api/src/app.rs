@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
+use axum::Json;
 use berthd_model::{Change, Mirror, State};
 use berthd_policy::policies::quota;
-use berthd_policy::{Config, Miss};
+use berthd_policy::{Config, Context, Miss};
 use tokio::sync::Semaphore;
 
 use crate::configuration::Configuration;
+use crate::freshness::Marked;
 use crate::metrics::Requests;
 use crate::{Access, ApiError, Limits, Troubles};
 
@@ -84,6 +86,19 @@ impl App {
 
     pub(crate) fn is_draining(&self) -> bool {
         self.draining.load(Ordering::Relaxed)
+    }
+
+    /// Like [`Self::offload`], for work that runs the policies as the webhooks would.
+    pub(crate) async fn consult<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Context<'_>) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<Json<Marked<T>>, ApiError> {
+        let (config, home) = (self.config(), self.access.home().map(str::to_owned));
+        self.offload(move |state| {
+            let answer = work(Context { home: home.as_deref(), ..Context::new(&config, state, 0) })?;
+            Ok(Json(Marked::new(answer, state, &config.kinds().iter().collect::<Vec<_>>())))
+        })
+        .await
     }
 
     /// Runs work that grows with the cluster on a snapshot, away from the threads that admit.

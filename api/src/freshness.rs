@@ -53,11 +53,6 @@ pub struct Marked<T> {
 }
 
 impl<T> Marked<T> {
-    /// For an answer that may depend on any kind that the enabled policies read.
-    pub fn by_policies(answer: T, state: &State, config: &berthd_policy::Config) -> Self {
-        Self::new(answer, state, &config.kinds().iter().collect::<Vec<_>>())
-    }
-
     pub fn new(answer: T, state: &State, kinds: &[Kind]) -> Self {
         Self { answer, stale: kinds.iter().filter_map(|kind| trouble(state, *kind)).collect() }
     }

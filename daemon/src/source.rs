@@ -19,6 +19,7 @@ use tokio::runtime::Runtime;
 use tower::ServiceExt;
 
 use crate::cluster::{load_kubeconfig, read_cluster};
+use crate::commands::DEFAULT_NAMESPACE;
 use crate::input::{read_config, read_state};
 use crate::output::warn;
 
@@ -81,7 +82,10 @@ impl SourceArgs {
         } else {
             read_state(&self.state, config.settings(), warn)?
         };
-        let router = query_router(App::new(Mirror::new(state), config, None, Limits::default()));
+        let app = App::new(Mirror::new(state), config, None, Limits::default());
+        // Predictions are for the usual installation, whose webhooks leave the system's pods alone.
+        app.access().registers_itself(DEFAULT_NAMESPACE);
+        let router = query_router(app);
         // The process ends soon, and freeing a large state first would only take time.
         std::mem::forget(router.clone());
         Ok(Source::Local {

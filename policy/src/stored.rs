@@ -42,6 +42,14 @@ pub(crate) fn colocate<'a>(
     Some(review)
 }
 
+/// Says that the webhooks keep a policy away from the pods of a namespace, if they do.
+pub(crate) fn exemption(context: Context<'_>, policy: Policy, namespace: &str) -> Option<String> {
+    let request =
+        Request::simulated(Target::Pod, "Pod", Operation::Create, namespace, Json::absent(), Json::absent());
+    crate::webhook::is_exempt(context.config.webhook(policy), &request, context.home?)
+        .then(|| format!("the pods of the namespace {namespace:?} are exempt from {policy}"))
+}
+
 /// The profiles that match a stored pod.
 pub(crate) fn profiles<'s>(state: &'s State, pod: &Object<Pod>) -> Vec<&'s Object<Profile>> {
     let namespace = state.namespace(&pod.key.namespace).map(|namespace| &*namespace.labels);

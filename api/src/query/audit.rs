@@ -7,7 +7,6 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Query, State};
 use berthd_model::Name;
-use berthd_policy::Context;
 use berthd_policy::audit::{self, Finding, Scope};
 use serde::{Deserialize, Serialize};
 
@@ -49,18 +48,17 @@ pub async fn audit(
     State(app): State<Arc<App>>,
     question: Params<Question>,
 ) -> Result<Json<Marked<Report>>, ApiError> {
-    let (Query(Question { namespace, label_selector, rule, limit, skip }), config) =
-        (question?, app.config());
+    let Query(Question { namespace, label_selector, rule, limit, skip }) = question?;
     let selector = label_selector.unwrap_or_default().parse().map_err(ApiError::bad_request)?;
-    app.offload(move |state| {
-        let mut findings = audit::audit(Context::new(&config, state, 0), &Scope { namespace, selector });
+    app.consult(move |context| {
+        let mut findings = audit::audit(context, &Scope { namespace, selector });
         findings.retain(|finding| rule.as_ref().is_none_or(|rule| finding.rule == rule));
         let (total, skip, mut rules) = (findings.len(), skip.unwrap_or(0), BTreeMap::new());
         findings.iter().for_each(|finding| *rules.entry(finding.rule.clone()).or_default() += 1);
         let limit = limit.map_or(LARGEST_PAGE, |limit| limit.get().min(LARGEST_PAGE));
         let next = Some(skip.saturating_add(limit)).filter(|next| *next < total).map(|next| next.to_string());
         let items = findings.into_iter().skip(skip).take(limit).collect();
-        Ok(Json(Marked::by_policies(Report { items, total, rules, next }, state, &config)))
+        Ok(Report { items, total, rules, next })
     })
     .await
 }

@@ -47,13 +47,13 @@ pub async fn pod(
     address: Result<Path<(String, String)>, PathRejection>,
     question: Params<PodQuestion>,
 ) -> Result<Json<Marked<PodExplanation>>, ApiError> {
-    let (Path((namespace, name)), Query(question), config) = (address?, question?, app.config());
-    app.offload(move |state| {
+    let (Path((namespace, name)), Query(question)) = (address?, question?);
+    app.consult(move |context| {
+        let state = context.state;
         require_mirrored(state, Kind::Pod)?;
         let key = Key::new(&namespace, &name);
         let pod = state.tables().pods.get(&key).ok_or_else(|| absent(state, Kind::Pod, &key))?;
-        let explanation = explain::pod(Context::new(&config, state, 0), pod, bounded(question.limit));
-        Ok(Json(Marked::by_policies(explanation, state, &config)))
+        Ok(explain::pod(context, pod, bounded(question.limit)))
     })
     .await
 }

@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
 use berthd_policy::simulate::{Outcome, QuotaChange, Simulation, Step, quota_changes};
-use berthd_policy::{Config, Stage};
+use berthd_policy::{Context, Stage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Params;
 use crate::body::Received;
-use crate::freshness::Marked;
 use crate::{ApiError, App, admission};
 
 /// The most quotas whose figures one answer gives.
@@ -66,22 +64,23 @@ pub async fn review(
     destination: Params<Destination>,
     body: Received,
 ) -> Result<Response, ApiError> {
-    let (Query(destination), config) = (destination?, app.config());
+    let Query(destination) = destination?;
     let kind = serde_json::from_str(body.text()?).ok().and_then(|typed: Typed| typed.kind);
     let Some(kind) = kind.filter(|kind| kind != "AdmissionReview") else {
-        let decision = admission::decision(&app, &config, Stage::BOTH, None, body.text()?).await?;
+        let decision = admission::decision(&app, &app.config(), Stage::BOTH, None, body.text()?).await?;
         return Ok(admission::respond(&decision));
     };
-    app.offload(move |state| {
+    app.consult(move |context| {
         let mut sent: Value = parse(&body)?;
         let manifests = match sent["items"].as_array_mut().filter(|_| kind == "List") {
             Some(items) => std::mem::take(items),
             None => vec![sent],
         };
-        let (verdicts, _) = simulate(&config, state, &destination, manifests.into_iter().map(Step::Apply))?;
-        Ok(Json(Marked::by_policies(verdicts, state, &config)).into_response())
+        let (verdicts, _) = simulate(context, &destination, manifests.into_iter().map(Step::Apply))?;
+        Ok(verdicts)
     })
     .await
+    .map(IntoResponse::into_response)
 }
 
 /// Takes a [`Proposal`], and answers with a [`Forecast`].
@@ -90,18 +89,18 @@ pub async fn what_if(
     destination: Params<Destination>,
     body: Received,
 ) -> Result<Response, ApiError> {
-    let (Query(destination), config) = (destination?, app.config());
-    app.offload(move |state| {
+    let Query(destination) = destination?;
+    app.consult(move |context| {
         let Proposal { steps } = parse(&body)?;
-        let (mut verdicts, after) = simulate(&config, state, &destination, steps)?;
+        let (mut verdicts, after) = simulate(context, &destination, steps)?;
         verdicts.objects.iter_mut().for_each(|outcome| outcome.object = None);
-        let mut quotas = quota_changes(state, &after);
+        let mut quotas = quota_changes(context.state, &after);
         let quotas_changed = quotas.len();
         quotas.truncate(MOST_QUOTAS);
-        Ok(Json(Marked::by_policies(Forecast { verdicts, quotas, quotas_changed }, state, &config))
-            .into_response())
+        Ok(Forecast { verdicts, quotas, quotas_changed })
     })
     .await
+    .map(IntoResponse::into_response)
 }
 
 fn parse<T: serde::de::DeserializeOwned>(body: &Received) -> Result<T, ApiError> {
@@ -113,13 +112,12 @@ fn parse<T: serde::de::DeserializeOwned>(body: &Received) -> Result<T, ApiError>
 }
 
 fn simulate(
-    config: &Config,
-    state: &berthd_model::State,
+    context: Context<'_>,
     destination: &Destination,
     steps: impl IntoIterator<Item = Step>,
 ) -> Result<(Verdicts, berthd_model::State), ApiError> {
     let namespace = destination.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or("default");
-    let mut simulation = Simulation::new(config, state, namespace);
+    let mut simulation = Simulation::new(context, namespace);
     let objects: Result<Vec<Outcome>, _> = steps.into_iter().map(|step| simulation.step(step)).collect();
     let objects = objects.map_err(ApiError::bad_request)?;
     Ok((Verdicts { allowed: objects.iter().all(Outcome::passes), objects }, simulation.state().clone()))

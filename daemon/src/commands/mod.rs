@@ -21,6 +21,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::output::printable;
+pub(crate) use serve::DEFAULT_NAMESPACE;
 
 /// The exit status of a command that ran and found fault: a denial, or a daemon that is not ready.
 const FOUND_FAULT: u8 = 1;

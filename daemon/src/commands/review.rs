@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use berthd_api::Verdicts;
 use berthd_model::{Json, Selector};
 use berthd_policy::Config;
@@ -57,9 +57,16 @@ pub struct ManifestArgs {
     selector: Option<Selector>,
 }
 
+/// What the files hold.
+pub enum Input {
+    Manifests(Vec<Value>),
+    /// The place and the text of each AdmissionReview.
+    Reviews(Vec<(String, String)>),
+}
+
 impl ManifestArgs {
     /// Reads `files` and those of `-f`; standard input if there are none.
-    pub fn read(&self, files: &[PathBuf]) -> Result<Vec<Value>> {
+    pub fn read(&self, files: &[PathBuf]) -> Result<Input> {
         let mut paths = [files, &self.filename].concat();
         if paths.is_empty() {
             paths.push("-".into());
@@ -67,41 +74,49 @@ impl ManifestArgs {
         let selected = |json: &Json<'_>| {
             self.selector.as_ref().is_none_or(|selector| selector.matches(json.at(&["metadata", "labels"])))
         };
-        let mut manifests = Vec::new();
+        let (mut manifests, mut reviews) = (Vec::new(), Vec::new());
         for path in &paths {
             for file in files_in(path)? {
-                Text::read(&file)?.each_manifest(&mut |Manifest { json, .. }| {
-                    manifests.extend(selected(json).then(|| json.to_value()));
+                Text::read(&file)?.each_manifest(&mut |Manifest { json, place }| {
+                    if json.get("kind").str() == "AdmissionReview" {
+                        reviews.push((place.to_string(), json.to_string()));
+                    } else if selected(json) {
+                        manifests.push(json.to_value());
+                    }
                     Ok(())
                 })?;
             }
+        }
+        if !manifests.is_empty() && !reviews.is_empty() {
+            bail!("the input mixes AdmissionReviews with manifests; review them apart");
+        }
+        if !reviews.is_empty() {
+            return Ok(Input::Reviews(reviews));
         }
         if manifests.is_empty() {
             let cause =
                 if self.selector.is_some() { "no manifest has these labels" } else { "the input is empty" };
             bail!("there is nothing to review: {cause}");
         }
-        Ok(manifests)
+        Ok(Input::Manifests(manifests))
     }
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let manifests = self.manifests.read(&self.files)?;
-        let reviews = manifests.iter().filter(|manifest| manifest["kind"] == "AdmissionReview").count();
-        if reviews > 0 && reviews < manifests.len() {
-            bail!("the input mixes AdmissionReviews with manifests; review them apart");
-        }
+        let input = self.manifests.read(&self.files)?;
         let source = self.source.open_or_empty(Config::kinds)?;
-        let allowed =
-            if reviews > 0 { self.decide(&source, &manifests)? } else { self.judge(&source, manifests)? };
+        let allowed = match input {
+            Input::Manifests(manifests) => self.judge(&source, manifests)?,
+            Input::Reviews(reviews) => self.decide(&source, reviews)?,
+        };
         Ok(super::exit_code(allowed))
     }
 
-    fn decide(&self, source: &Source, reviews: &[Value]) -> Result<bool> {
+    fn decide(&self, source: &Source, reviews: Vec<(String, String)>) -> Result<bool> {
         let format = if self.output == Format::Yaml { Format::Yaml } else { Format::Json };
-        reviews.iter().try_fold(true, |allowed, review| {
-            let answer = source.post(&["review"], &[], review.to_string())?;
+        reviews.into_iter().try_fold(true, |allowed, (place, review)| {
+            let answer = source.post(&["review"], &[], review).context(place)?;
             format.print(&answer, |_| Ok(String::new()))?;
             Ok(allowed && answer["response"]["allowed"] == true)
         })

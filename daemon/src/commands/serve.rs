@@ -20,7 +20,7 @@ use crate::serving::{Addresses, Listeners, keep_time, runtime};
 use crate::tls::TlsArgs;
 use crate::writer::now;
 
-pub(super) const DEFAULT_NAMESPACE: &str = "berthd-system";
+pub const DEFAULT_NAMESPACE: &str = "berthd-system";
 
 /// Mirror a cluster, and serve the webhooks and the query API
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use berthd_api::{Forecast, Proposal};
 use berthd_model::{Name, Quantity, ResourceList};
 use berthd_policy::Config;
@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::quotas::{FIGURES, bound};
-use super::review::ManifestArgs;
+use super::review::{Input, ManifestArgs};
 use crate::output::Format;
 use crate::report::{BOLD, DIM, PLAIN, Report};
 use crate::source::SourceArgs;
@@ -91,7 +91,10 @@ impl Args {
             }
         }
         if steps.is_empty() || !self.files.is_empty() || !self.manifests.filename.is_empty() {
-            steps.extend(self.manifests.read(&self.files)?.into_iter().map(Step::Apply));
+            let Input::Manifests(manifests) = self.manifests.read(&self.files)? else {
+                bail!("whatif takes manifests; give an AdmissionReview to `berthd review`");
+            };
+            steps.extend(manifests.into_iter().map(Step::Apply));
         }
         let params = [("namespace", self.manifests.namespace.as_deref())];
         let proposal = serde_json::to_vec(&Proposal { steps })?;

@@ -54,7 +54,7 @@ fn misplaced(context: Context<'_>, pod: &Object<Pod>) -> Option<Finding> {
         );
     }
     if settings.keeps_pods_out_of(tree, wanted) {
-        let message = format!("its quota {wanted:?} is a parent, so a pod that replaces it is denied");
+        let message = format!("its quota {wanted:?} is a parent, and only leaves hold pods");
         return finding(POD_IN_PARENT.id, message, format!("name a leaf in the label {}", keys::NAME));
     }
     None
@@ -64,6 +64,7 @@ fn unmutated(context: Context<'_>, pod: &Object<Pod>) -> Option<Finding> {
     let matched = stored::profiles(context.state, pod);
     if !context.config.is_enabled(Policy::Colocation)
         || matched.is_empty()
+        || stored::exemption(context, Policy::Colocation, &pod.key.namespace).is_some()
         || matched.iter().any(|profile| stored::is_chancy(profile))
     {
         return None;

@@ -103,8 +103,9 @@ pub fn pod(context: Context<'_>, pod: &Object<Pod>, limit: usize) -> PodExplanat
         return explanation;
     }
     explanation.profiles = ProfileMatches::of(state, &pod.key.namespace, &*pod.labels, limit);
+    explanation.notes.extend(stored::exemption(context, Policy::Colocation, &pod.key.namespace));
     let matched = stored::profiles(state, pod);
-    if matched.is_empty() {
+    if matched.is_empty() || !explanation.notes.is_empty() {
         return explanation;
     }
     if let Some(review) = stored::colocate(context, &pod.key.namespace, &object, &[Stage::Mutate]) {

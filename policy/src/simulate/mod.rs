@@ -22,7 +22,7 @@ pub use outcome::{Judgement, Outcome, Shadow};
 
 use crate::explain::{PodQuota, ProfileMatches};
 use crate::policies::colocation;
-use crate::{Config, Context, Operation, Policy, Request, Review, Stage, Target};
+use crate::{Context, Operation, Policy, Request, Review, Stage, Target};
 use defaults::Defaults;
 
 /// How many of the profiles that do not match a pod are listed.
@@ -53,7 +53,8 @@ pub struct BadStep(String);
 
 /// A cluster that exists only for as long as someone asks.
 pub struct Simulation<'c> {
-    config: &'c Config,
+    /// Its state is the one that the simulation began with.
+    context: Context<'c>,
     state: State,
     /// For manifests that name none.
     namespace: &'c str,
@@ -87,12 +88,12 @@ impl Subject {
 }
 
 impl<'c> Simulation<'c> {
-    pub fn new(config: &'c Config, state: &State, namespace: &'c str) -> Self {
+    pub fn new(context: Context<'c>, namespace: &'c str) -> Self {
         Self {
-            config,
-            state: state.clone(),
+            context,
+            state: context.state.clone(),
             namespace,
-            bare: state.tables().namespaces.is_empty(),
+            bare: context.state.tables().namespaces.is_empty(),
             defaults: Defaults::default(),
             unmirrored: Default::default(),
             generated: 0,
@@ -241,9 +242,12 @@ impl<'c> Simulation<'c> {
         object: &mut Value,
         old: Option<&Value>,
     ) -> Result<Judgement, BadStep> {
-        let mut judgement = Judgement::default();
-        let fill_in = |object: &mut Value| self.defaults.fill_in(&self.state, subject, object, old.is_none());
+        let (mut judgement, is_new) = (Judgement::default(), old.is_none());
+        let fill_in = |object: &mut Value| self.defaults.fill_in(&self.state, subject, object, is_new);
         let note = fill_in(object);
+        let mut old = old.cloned();
+        old.iter_mut().for_each(|old| drop(fill_in(old)));
+        let old = old.as_ref();
         let labels = object["metadata"]["labels"].clone();
         if let Some(mutated) = self.call(subject, Stage::Mutate, object, old, &mut judgement)? {
             object.clone_from(&mutated);
@@ -287,7 +291,7 @@ impl<'c> Simulation<'c> {
             &object,
             &old,
         );
-        let mut review = Review::new(Context::new(self.config, &self.state, 0), request);
+        let mut review = Review::new(Context { state: &self.state, ..self.context }, request);
         review.run(&[stage]).map_err(|error| subject.bad(error))?;
         Ok(judgement.add(&review).then(|| review.doc.root().to_value()))
     }
@@ -319,7 +323,11 @@ impl<'c> Simulation<'c> {
             judgement.changes.remove(at);
             pod["metadata"]["annotations"].as_object_mut().map(|all| all.remove(colocation::DRAW_ANNOTATION));
         }
-        if self.config.is_enabled(Policy::Colocation) {
+        if let Some(exemption) =
+            crate::stored::exemption(self.context, Policy::Colocation, &subject.key.namespace)
+        {
+            judgement.notes.extend((!self.state.profiles().is_empty()).then_some(exemption));
+        } else if self.context.config.is_enabled(Policy::Colocation) {
             // An earlier policy may have added what a profile selects on, and a profile may have replaced it.
             let of = |labels: &Value| {
                 ProfileMatches::of(
@@ -349,7 +357,7 @@ impl<'c> Simulation<'c> {
             && let Record::Pod(record) = self.read(subject, Kind::Pod, subject.key.clone(), pod)?
         {
             judgement.quota =
-                self.config.is_enabled(Policy::Quota).then(|| PodQuota::of(&self.state, &record));
+                self.context.config.is_enabled(Policy::Quota).then(|| PodQuota::of(&self.state, &record));
         }
         Ok(())
     }

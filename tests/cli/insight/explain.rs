@@ -146,3 +146,17 @@ fn the_pages_of_a_quotas_pods_add_up_to_its_request() {
     assert_eq!(children("")["continue"], "jobs");
     assert_eq!(column(&children("&childrenAfter=jobs")["items"], "/name"), json!(["web"]));
 }
+
+#[test]
+fn an_exempt_namespace_is_explained_and_predicted_and_is_no_finding() {
+    let files = Files::with(
+        "colocation: {webhook: {exemptNamespaces: [jobs]}}",
+        &[pod("jobs", "etl", "tier: batch")],
+    );
+    assert_has(&files.run("explain pod jobs/etl").ok(), &["exempt from colocation"]);
+    assert_has(
+        &files.pipe(&[pod("jobs", "new", "tier: batch")], "review").ok(),
+        &["exempt from colocation", "1 allowed"],
+    );
+    files.run("audit").ok();
+}
