@@ -265,7 +265,8 @@ fn rules() -> Value {
     json!([
         rule("", &["pods", "nodes"], &writes),
         rule("apps", &["deployments", "statefulsets", "daemonsets"], &writes),
-        rule("autoscaling", &["horizontalpodautoscalers"], &writes),
+        // As berthd registers it, so that the API server converts a write of another version.
+        json!({"apiGroups": ["autoscaling"], "apiVersions": ["v2"], "resources": ["horizontalpodautoscalers"], "operations": writes}),
         rule("autoscaling.k8s.io", &["hvpas"], &writes),
         rule("scheduling.sigs.k8s.io", &["elasticquotas"], &["CREATE", "UPDATE", "DELETE"]),
     ])

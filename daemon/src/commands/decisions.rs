@@ -79,7 +79,10 @@ fn why(effects: &[Effect]) -> String {
     if let Some(Effect { rule, message: Some(message), .. }) = effects.first() {
         return format!("{rule}: {message}");
     }
-    let rules: std::collections::BTreeSet<&str> = effects.iter().map(|effect| effect.rule.as_str()).collect();
+    // In the order that the rules run, so that a cause comes before its effect.
+    let rank = |effect: &Effect| effect.policy.rules().iter().position(|rule| effect.rule == rule.id);
+    let rules: std::collections::BTreeSet<_> =
+        effects.iter().map(|effect| (effect.policy, rank(effect), effect.rule.as_str())).collect();
     let more = if rules.len() > SHOWN { format!(" and {} more", rules.len() - SHOWN) } else { String::new() };
-    rules.into_iter().take(SHOWN).collect::<Vec<_>>().join(", ") + &more
+    rules.into_iter().map(|(.., id)| id).take(SHOWN).collect::<Vec<_>>().join(", ") + &more
 }
