@@ -8,5 +8,6 @@ mod demo;
 mod examples;
 mod files;
 mod insight;
+mod koordinator;
 mod queries;
 mod run;

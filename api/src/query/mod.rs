@@ -3,6 +3,7 @@
 mod audit;
 pub mod decisions;
 mod explain;
+mod koordinator;
 mod lookup;
 mod page;
 mod quotas;
@@ -35,6 +36,8 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/v1/decisions", get(decisions::list))
         .route("/v1/quotas", get(quotas::list))
         .route("/v1/quotas/{name}", get(quotas::get))
+        .route("/apis/v1/plugins/ElasticQuota/quotas", get(koordinator::list))
+        .route("/apis/v1/plugins/ElasticQuota/quotas/{name}", get(koordinator::get))
         .route("/v1/{resource}", get(records::list))
         .route("/v1/{resource}/{name}", get(records::get))
         .route("/v1/{resource}/{namespace}/{name}", get(records::get))
