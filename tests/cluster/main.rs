@@ -7,6 +7,7 @@ mod colocation;
 mod control_plane;
 mod failures;
 mod install;
+mod lookup_webhook;
 mod mirror;
 mod operations;
 mod placement;
