@@ -43,7 +43,7 @@ impl Defaults {
         }
     }
 
-    /// Returns what it could not find out.
+    /// Runs [`decode`], then the plugins. Returns what they could not find out.
     pub fn fill_in(
         &self,
         state: &State,
@@ -51,36 +51,37 @@ impl Defaults {
         object: &mut Value,
         is_new: bool,
     ) -> Option<String> {
-        let spec = object.get_mut("spec").filter(|spec| spec.is_object())?;
-        match subject.target {
-            Target::Pod => return self.pod(state, &subject.key.namespace, spec, is_new),
-            Target::Hpa => fill_below(spec, &[], &json!({"minReplicas": 1})),
-            Target::Deployment | Target::StatefulSet => fill_below(spec, &[], &json!({"replicas": 1})),
-            _ => {}
-        }
-        if let Some(template) = spec.pointer_mut("/template/spec") {
-            each_container(template, canonical_resources);
-        }
-        None
-    }
-
-    fn pod(&self, state: &State, namespace: &Name, spec: &mut Value, is_new: bool) -> Option<String> {
-        each_container(spec, |container| {
-            let limits = container["resources"]["limits"].clone();
-            fill_below(container, &["resources", "requests"], &limits);
-            if let Some([limits, requests]) = self.limit_ranges.get(namespace).filter(|_| is_new) {
+        decode(subject.target, object);
+        let spec = object.get_mut("spec").filter(|spec| subject.target == Target::Pod && spec.is_object())?;
+        if let Some([limits, requests]) = self.limit_ranges.get(&subject.key.namespace).filter(|_| is_new) {
+            each_container(spec, |container| {
                 fill_below(container, &["resources", "limits"], &limits.clone().into());
                 fill_below(container, &["resources", "requests"], &requests.clone().into());
-            }
-            canonical_resources(container);
-        });
+            });
+        }
         if let Some(class) = spec["runtimeClassName"].as_str().and_then(|name| self.runtime_classes.get(name))
         {
             runtime_class(spec, class);
         }
-        spec.get_mut("overhead").into_iter().for_each(canonical);
+        canonical_spec(spec);
         priority(state, spec)
     }
+}
+
+/// The defaults that an object gets whenever the API server reads it, as it does after each patch.
+pub(super) fn decode(target: Target, object: &mut Value) {
+    let Some(spec) = object.get_mut("spec").filter(|spec| spec.is_object()) else { return };
+    match target {
+        Target::Pod => each_container(spec, |container| {
+            let limits = container["resources"]["limits"].clone();
+            fill_below(container, &["resources", "requests"], &limits);
+        }),
+        Target::Hpa => fill_below(spec, &[], &json!({"minReplicas": 1})),
+        Target::Deployment | Target::StatefulSet => fill_below(spec, &[], &json!({"replicas": 1})),
+        _ => {}
+    }
+    let pod_spec = if target == Target::Pod { Some(spec) } else { spec.pointer_mut("/template/spec") };
+    pod_spec.into_iter().for_each(canonical_spec);
 }
 
 fn runtime_class(spec: &mut Value, class: &Value) {
@@ -126,10 +127,13 @@ fn each_container(spec: &mut Value, mut visit: impl FnMut(&mut Value)) {
     }
 }
 
-fn canonical_resources(container: &mut Value) {
-    for list in ["/resources/requests", "/resources/limits"] {
-        container.pointer_mut(list).into_iter().for_each(canonical);
-    }
+fn canonical_spec(spec: &mut Value) {
+    each_container(spec, |container| {
+        for list in ["/resources/requests", "/resources/limits"] {
+            container.pointer_mut(list).into_iter().for_each(canonical);
+        }
+    });
+    spec.get_mut("overhead").into_iter().for_each(canonical);
 }
 
 /// The API server rounds each quantity up to thousandths, and spells it in its own way.

@@ -252,9 +252,16 @@ impl<'c> Simulation<'c> {
         if let Some(mutated) = self.call(subject, Stage::Mutate, object, old, &mut judgement)? {
             object.clone_from(&mutated);
             fill_in(object);
+            let so_far = judgement.changes.len();
             if *object != mutated
-                && let Some(again) = self.call(subject, Stage::Mutate, object, old, &mut judgement)?
+                && let Some(mut again) = self.call(subject, Stage::Mutate, object, old, &mut judgement)?
             {
+                // The plugins have had their last turn.
+                defaults::decode(subject.target, &mut again);
+                // A policy that only takes a default or a spelling back has changed nothing.
+                if again == *object {
+                    judgement.changes.truncate(so_far);
+                }
                 *object = again;
             }
         }
