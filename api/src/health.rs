@@ -79,8 +79,9 @@ impl Status {
         }
         troubles.extend(state.store_health().error.iter().map(|error| format!("store: {error}")));
         let loading = app.config_status();
-        troubles
-            .extend(loading.error.iter().map(|error| format!("the new configuration was refused: {error}")));
+        // Its further lines quote the file, and anyone may read the troubles at `/readyz`.
+        let refusal = loading.error.as_ref().and_then(|error| error.lines().next());
+        troubles.extend(refusal.map(|cause| format!("the new configuration was refused: {cause}")));
         troubles.extend(app.troubles().lines());
         let reason = |policy| {
             config.stands_back_for(policy).map(|webhook| {

@@ -110,7 +110,7 @@ impl Listeners {
             None => None,
         };
         tokio::spawn(systemd::feed_watchdog(app.clone()));
-        let running = tokio::spawn(once_ready(app.clone(), reloading));
+        tokio::spawn(once_ready(app.clone(), reloading));
         let drain = self.drain;
         let stop = async {
             let drain = tokio::select! {
@@ -118,7 +118,6 @@ impl Listeners {
                 _ = interrupt.recv() => Duration::ZERO,
             };
             tracing::info!(drain = %humantime::format_duration(drain), "shutting down");
-            running.abort();
             systemd::stopping();
             app.drain();
             // Callers learn only by and by that this replica is going. A second signal says not to wait.

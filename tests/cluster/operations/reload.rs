@@ -3,8 +3,10 @@ use std::os::unix::fs::symlink;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{STATE, changes_pods, metric, on_files, write_config};
-use crate::support::{ControlPlane, Daemon, LIMITED_USER, eventually, eventually_eq, eventually_some};
+use super::{STATE, changes_pods, metric, on_files, review, write_config};
+use crate::support::{
+    ControlPlane, Daemon, LIMITED_USER, eventually, eventually_eq, eventually_some, patched,
+};
 
 const OFF: &str = "colocation: {enabled: false}";
 
@@ -33,9 +35,11 @@ fn a_config_map_update_takes_effect() {
 #[test]
 fn a_bad_or_missing_file_leaves_the_old_configuration_in_force_and_says_so() {
     let daemon = on_files(OFF).start();
-    write_config(&daemon, "colocation: {enabeld: true}");
+    write_config(&daemon, "colocation: {enabeld: true} # private");
     let cause = eventually_some("the refusal", || refusal(&daemon));
     assert!(cause.contains("enabeld"), "{cause}");
+    let open_to_all = daemon.webhook().get("/readyz").ok().to_string();
+    assert!(open_to_all.contains("enabeld") && !open_to_all.contains("private"), "{open_to_all}");
     eventually("the log to name the key", || daemon.log().contains("enabeld"));
     assert_eq!(metric(&daemon, "berthd_config_refused"), Some(1.0));
 
@@ -113,4 +117,32 @@ fn a_configuration_waits_for_its_kinds_and_gets_figures_of_its_own() {
 
     write_config(&daemon, &only_quota("{enabled: false}"));
     eventually_eq("the answer for pods", 404, || daemon.get("/v1/pods").status);
+}
+
+#[test]
+fn no_request_fails_while_kinds_and_settings_come_and_go() {
+    let cluster = ControlPlane::start_without_definitions();
+    cluster.api().create("{apiVersion: v1, kind: Node, metadata: {name: a}}").ok();
+    let ci = |enabled: bool, label: &str| {
+        let classes = json!([{"name": "any", "namespaces": ["default"]}]);
+        let avoid = json!({"keepKey": format!("keep-{label}")});
+        let section =
+            json!({"enabled": enabled, "classLabel": label, "classes": classes, "avoidNode": avoid});
+        json!({"quota": {"enabled": false}, "ciScheduling": section}).to_string()
+    };
+    let daemon = Daemon::on(&cluster).config(&ci(false, "first")).start();
+    let request = review(json!({}));
+    // Pods and Nodes come, Nodes are listed again for another annotation, and both go.
+    for (enabled, label) in [(true, "first"), (true, "second"), (false, "second"), (true, "third")] {
+        write_config(&daemon, &ci(enabled, label));
+        daemon.process().signal(Signal::HUP);
+        let wanted = if enabled { json!("any") } else { Value::Null };
+        // With no pause, to land inside each step of the reload.
+        eventually("the new configuration to decide", || {
+            (0..100).any(|_| {
+                let answer = daemon.webhook().post("/mutate", &request).ok();
+                patched(request["request"]["object"].clone(), &answer)["metadata"]["labels"][label] == wanted
+            })
+        });
+    }
 }
