@@ -21,7 +21,7 @@ use imbl::{OrdMap, OrdSet};
 
 pub use family::Family;
 pub use ledger::{Figures, Flow, Line, Usage};
-pub use pods::{Assignment, Group};
+pub use pods::{Assignment, Group, GroupNames};
 pub use shape::Link;
 
 use crate::records::Quota;
@@ -54,6 +54,7 @@ pub struct QuotaTree {
     labelled: SharedMap<Name, Arc<Group>>,
     /// Pods by namespace. All are counted here, but the sums are those of the unlabelled.
     namespaced: SharedMap<Name, Arc<Group>>,
+    strays: GroupNames,
     capacity: ResourceMap<runtime::Capacity>,
     runtimes: runtime::Cache,
 }
@@ -79,6 +80,7 @@ impl QuotaTree {
             heads: OrdMap::new(),
             labelled: SharedMap::default(),
             namespaced: SharedMap::default(),
+            strays: GroupNames::default(),
             capacity: ResourceMap::new(),
             runtimes: runtime::Cache::default(),
         };

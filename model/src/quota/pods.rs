@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use imbl::OrdSet;
 use serde::{Deserialize, Serialize};
 
 use super::{DEFAULT, Flow, QuotaTree, ROOT, Usage, is_built_in};
@@ -20,6 +21,13 @@ pub struct Group {
     /// For a label: how many of them live in each namespace.
     pub namespaces: Tally,
     pub sums: ResourceMap<Usage>,
+}
+
+/// Some groups: by their label, and by their namespace.
+#[derive(Clone, Debug, Default)]
+pub struct GroupNames {
+    pub labels: OrdSet<Name>,
+    pub namespaces: OrdSet<Name>,
 }
 
 /// Why a pod wants the quota that it does.
@@ -85,9 +93,23 @@ impl QuotaTree {
         self.namespaced.get(namespace).map(Arc::as_ref)
     }
 
-    /// The namespaces that have pods, in no order.
-    pub fn namespaces(&self) -> impl Iterator<Item = &Name> {
-        self.namespaced.keys()
+    /// The groups that are charged something and fall to the default quota. Any other quota names its own.
+    pub fn strays(&self) -> &GroupNames {
+        &self.strays
+    }
+
+    /// To be called when a group changes its owner, or begins or ceases to be charged.
+    fn note_stray(&mut self, namespace: &str, label: &str) {
+        let group = if label.is_empty() { self.namespaced(namespace) } else { self.labelled(label) };
+        let stray = group.is_some_and(|group| !group.sums.is_empty())
+            && self.owner(namespace, label).is_some_and(|owner| owner == DEFAULT);
+        let GroupNames { labels, namespaces } = &mut self.strays;
+        let (set, name) = if label.is_empty() { (namespaces, namespace) } else { (labels, label) };
+        if stray {
+            set.insert(name.into());
+        } else {
+            set.remove(name);
+        }
     }
 
     /// The last moment at which a pod is charged; `None` if it never is.
@@ -126,8 +148,11 @@ impl QuotaTree {
                 }),
             )
         });
-        let sum = |group: &mut Group| {
+        let mut flipped = false;
+        let mut sum = |group: &mut Group| {
+            let was_empty = group.sums.is_empty();
             usage.clone().for_each(|(resource, usage)| group.sums.update(resource, |sum| *sum += usage));
+            flipped = was_empty != group.sums.is_empty();
         };
         if label.is_empty() {
             count_in(&mut self.namespaced, namespace, sign, sum);
@@ -137,6 +162,9 @@ impl QuotaTree {
                 group.namespaces.count(namespace, sign);
                 sum(group);
             });
+        }
+        if flipped {
+            self.note_stray(namespace, label);
         }
         if let Some(owner) = until.and_then(|_| self.owner(namespace, label)) {
             usage.for_each(|(resource, usage)| self.post(&owner, resource, usage, Flow::default()));
@@ -165,6 +193,7 @@ impl QuotaTree {
             let group =
                 if label.is_empty() { self.namespaced.get(&namespace) } else { self.labelled.get(&label) };
             let Some(group) = group.filter(|_| new != old).cloned() else { continue };
+            self.note_stray(&namespace, &label);
             for (owner, sign) in [(old, Sign::Remove), (new, Sign::Add)] {
                 let Some(owner) = owner else { continue };
                 group.sums.iter().for_each(|(resource, usage)| {

@@ -1,10 +1,10 @@
 //! The pods and children that make up a quota's figures. The tree's groups tell which namespaces hold its
 //! pods, so no others are visited.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use berthd_model::quota::{DEFAULT, Group, Link, QuotaTree, Usage};
+use berthd_model::quota::{DEFAULT, Group, GroupNames, Link, QuotaTree, Usage};
 use berthd_model::records::keys;
 use berthd_model::{Amount, Key, Name, ResourceList, Resources, State};
 use serde::{Deserialize, Serialize};
@@ -64,84 +64,92 @@ pub struct Child {
     pub guaranteed: Resources,
 }
 
-/// One of the tree's groups. Either the namespace or the label is empty.
-pub(super) struct Owned<'s> {
-    namespace: Name,
-    label: Name,
-    group: &'s Group,
-}
-
-impl Owned<'_> {
-    pub fn summary(&self, max: &ResourceList) -> PodGroup {
-        let named = |name: &Name| Some(name.clone()).filter(|name| !name.is_empty());
-        let sum = |part: fn(&Usage) -> Amount| masked(&self.group.sums.map(|_, usage| part(usage)), max);
-        PodGroup {
-            label: named(&self.label),
-            namespace: named(&self.namespace),
-            request: sum(|usage| usage.request),
-            used: sum(|usage| usage.used),
-        }
-    }
-}
-
 fn masked(amounts: &Resources, max: &ResourceList) -> Resources {
     let named = amounts.iter().filter(|(resource, _)| max.contains(resource));
     named.map(|(resource, amount)| (resource.clone(), *amount)).collect()
 }
 
-/// The groups that are charged something, and charged it to `quota`.
-pub(super) fn groups<'s>(state: &'s State, quota: &str) -> Vec<Owned<'s>> {
-    let (tree, own) = (state.quota_tree(), Name::new(quota));
-    // Whatever no other quota claims is the default one's, so only there must every group be asked.
-    let (labels, namespaces): (BTreeSet<&Name>, BTreeSet<&Name>) = if quota == DEFAULT {
-        (tree.labels().map(|(label, _)| label).collect(), tree.namespaces().collect())
-    } else {
-        let bound = tree.stored(quota).map_or(&[][..], |quota| quota.bound_namespaces());
-        ([&own].into(), bound.iter().chain([&own]).collect())
-    };
-    let labelled = labels.into_iter().filter_map(|label| {
-        Some(Owned { namespace: Name::default(), label: label.clone(), group: tree.labelled(label)? })
-    });
-    let unlabelled = namespaces.into_iter().filter_map(|namespace| {
-        Some(Owned {
-            namespace: namespace.clone(),
-            label: Name::default(),
-            group: tree.namespaced(namespace)?,
-        })
-    });
-    let ours =
-        |owned: &Owned<'_>| tree.owner(&owned.namespace, &owned.label).is_some_and(|owner| owner == own);
-    labelled.chain(unlabelled).filter(|owned| !owned.group.sums.is_empty() && ours(owned)).collect()
+/// The groups that are charged something, and charged it to one quota.
+pub(super) struct Owned<'s> {
+    state: &'s State,
+    quota: &'s str,
+    groups: GroupNames,
 }
 
-pub(super) fn pods(state: &State, quota: &str, groups: &[Owned<'_>], paging: &Paging) -> Members {
-    let (tree, after) = (state.quota_tree(), &paging.pods_after);
-    // With the most that each may hold, so that a few labelled pods need not cost a whole namespace.
-    let mut namespaces: BTreeMap<&Name, usize> = BTreeMap::new();
-    for Owned { namespace, label, group } in groups {
-        let whole = label.is_empty().then_some((namespace, group.pods));
-        for (namespace, pods) in whole.into_iter().chain(group.namespaces.iter()) {
+impl<'s> Owned<'s> {
+    pub fn of(state: &'s State, quota: &'s str) -> Self {
+        let (tree, own) = (state.quota_tree(), Name::new(quota));
+        if quota == DEFAULT {
+            return Self { state, quota, groups: tree.strays().clone() };
+        }
+        let charged = |group: Option<&Group>| group.is_some_and(|group| !group.sums.is_empty());
+        let bound = tree.stored(quota).map_or(&[][..], |quota| quota.bound_namespaces());
+        let namespaces = bound.iter().chain([&own]).filter(|namespace| {
+            charged(tree.namespaced(namespace)) && tree.owner(namespace, "").is_some_and(|owner| owner == own)
+        });
+        let labels = charged(tree.labelled(quota)).then(|| own.clone()).into_iter().collect();
+        Self { state, quota, groups: GroupNames { labels, namespaces: namespaces.cloned().collect() } }
+    }
+
+    pub fn groups(&self, limit: usize) -> Vec<PodGroup> {
+        let tree = self.state.quota_tree();
+        let summary = |label: Option<&Name>, namespace: Option<&Name>, group: &Group| {
+            let sum = |part: fn(&Usage) -> Amount| {
+                masked(&group.sums.map(|_, usage| part(usage)), tree.max(self.quota))
+            };
+            let (request, used) = (sum(|usage| usage.request), sum(|usage| usage.used));
+            PodGroup { label: label.cloned(), namespace: namespace.cloned(), request, used }
+        };
+        let GroupNames { labels, namespaces } = &self.groups;
+        let labelled =
+            labels.iter().filter_map(|label| Some(summary(Some(label), None, tree.labelled(label)?)));
+        let unlabelled =
+            namespaces.iter().filter_map(|name| Some(summary(None, Some(name), tree.namespaced(name)?)));
+        labelled.chain(unlabelled).take(limit).collect()
+    }
+
+    pub fn pods(&self, paging: &Paging) -> Members {
+        let Self { state, quota, groups } = self;
+        let (tree, after) = (state.quota_tree(), &paging.pods_after);
+        // Each namespace holds a pod at least, so a page needs no more of them than this. The one that the last page
+        // ended in may be used up.
+        let enough = paging.limit + 2;
+        // With the most that each may hold, so that a few labelled pods need not cost a whole namespace.
+        let mut namespaces: BTreeMap<&Name, usize> = BTreeMap::new();
+        for (namespace, pods) in groups
+            .labels
+            .iter()
+            .filter_map(|label| tree.labelled(label))
+            .flat_map(|group| group.namespaces.iter())
+        {
             *namespaces.entry(namespace).or_default() += pods;
         }
+        namespaces.extend(
+            groups.namespaces.range(after.namespace.clone()..).take(enough).map(|name| (name, usize::MAX)),
+        );
+        let owned = namespaces.range::<&Name, _>(&after.namespace..).flat_map(|(&namespace, &most)| {
+            let start = Key::new(namespace, "").max(after.clone());
+            let pods = state.tables().pods.range((Excluded(start), Unbounded)).map(|(_, pod)| pod);
+            pods.take_while(move |pod| pod.key.namespace == *namespace)
+                .filter(move |pod| {
+                    tree.owner(namespace, pod.labels.str(keys::NAME)).is_some_and(|owner| owner == *quota)
+                })
+                .take(most)
+        });
+        let mut counted =
+            owned.filter(|pod| tree.counts_until(pod).is_some_and(|until| until >= state.now()));
+        let page: Vec<_> = counted.by_ref().take(paging.limit).collect();
+        let items = page.iter().map(|pod| Member {
+            namespace: pod.key.namespace.clone(),
+            name: pod.key.name.clone(),
+            node: pod.node.clone(),
+            charged: masked(&tree.charge(pod), tree.max(quota)),
+        });
+        Members {
+            items: items.collect(),
+            next: counted.next().and(page.last()).map(|pod| pod.key.to_string()),
+        }
     }
-    let owned = namespaces.range::<&Name, _>(&after.namespace..).flat_map(|(&namespace, &most)| {
-        let start = Key::new(namespace, "").max(after.clone());
-        let pods = state.tables().pods.range((Excluded(start), Unbounded)).map(|(_, pod)| pod);
-        pods.take_while(move |pod| pod.key.namespace == *namespace)
-            .filter(move |pod| {
-                tree.owner(namespace, pod.labels.str(keys::NAME)).is_some_and(|owner| owner == quota)
-            })
-            .take(most)
-    });
-    let mut counted = owned.filter(|pod| tree.counts_until(pod).is_some_and(|until| until >= state.now()));
-    let page: Vec<_> = counted.by_ref().take(paging.limit).collect();
-    let items = page.iter().map(|pod| Member {
-        namespace: pod.key.namespace.clone(),
-        name: pod.key.name.clone(),
-        node: pod.node.clone(),
-        charged: masked(&tree.charge(pod), tree.max(quota)),
-    });
-    Members { items: items.collect(), next: counted.next().and(page.last()).map(|pod| pod.key.to_string()) }
 }
 
 pub(super) fn children(tree: &QuotaTree, quota: &str, paging: &Paging) -> Children {

@@ -49,7 +49,7 @@ pub fn quota(context: Context<'_>, name: &str, paging: &Paging) -> Option<QuotaE
     let account = tree.account(name)?;
     let object = account.object();
     let broken = object.map(|quota| violations(&config.quota, state, quota)).unwrap_or_default();
-    let groups = members::groups(state, name);
+    let owned = members::Owned::of(state, name);
     Some(QuotaExplanation {
         name: name.into(),
         namespace: object.map(|quota| quota.key.namespace.clone()).unwrap_or_default(),
@@ -59,8 +59,8 @@ pub fn quota(context: Context<'_>, name: &str, paging: &Paging) -> Option<QuotaE
         lends: account.lends(),
         detached: account.link().detachment().map(str::to_owned),
         resources: ResourceFigures::all(context, name, account),
-        pods: members::pods(state, name, &groups, paging),
-        groups: groups.iter().take(paging.limit).map(|group| group.summary(tree.max(name))).collect(),
+        pods: owned.pods(paging),
+        groups: owned.groups(paging.limit),
         children: members::children(tree, name, paging),
         violations: broken.iter().map(|denial| Remark::new(denial.rule, "", &denial.message)).collect(),
     })

@@ -115,6 +115,18 @@ fn assert_pods<'c>(state: &State, recount: &Recount<'c>, cluster: &'c Cluster) {
         assert_eq!(count, pods().filter(|pod| namespace(pod) == home).count(), "pods in {home}");
         assert_eq!(tree.binders(home), recount.binders(home), "binders of {home}");
     }
+    let strays = pods().filter(|pod| recount.owner(pod) == Some(berthd_model::quota::DEFAULT));
+    let (mut labels, mut namespaces) = (imbl::OrdSet::new(), imbl::OrdSet::new());
+    for pod in strays {
+        let (set, name, group) = match label(pod, keys::NAME) {
+            "" => (&mut namespaces, namespace(pod), tree.namespaced(namespace(pod))),
+            label => (&mut labels, label, tree.labelled(label)),
+        };
+        if !group.unwrap().sums.is_empty() {
+            set.insert(name.into());
+        }
+    }
+    assert_eq!((&tree.strays().labels, &tree.strays().namespaces), (&labels, &namespaces));
 }
 
 fn cluster_after(rng: &mut Rng, events: usize) -> Cluster {
