@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use berthd_model::quota::QuotaTree;
+use berthd_model::quota::{QuotaTree, ROOT};
 use berthd_model::{Name, Quantity, Resources, State};
 use serde::{Deserialize, Serialize};
 
@@ -34,9 +34,8 @@ pub struct FigureChange {
 /// The quotas that differ between two states. Those that differ only in `runtime` come last.
 pub fn quota_changes(before: &State, after: &State) -> Vec<QuotaChange> {
     let (before, after) = (before.quota_tree(), after.quota_tree());
-    let names =
-        before.names().iter().chain(after.names().iter().filter(|name| !before.names().contains(*name)));
-    let mut changes: Vec<QuotaChange> = names.filter_map(|name| change(name, before, after)).collect();
+    let mut changes: Vec<QuotaChange> =
+        suspects(before, after).into_iter().filter_map(|name| change(name, before, after)).collect();
     changes.sort_by_cached_key(|change| {
         let mut moved = change.figures.iter().filter(|figure| figure.before != figure.after);
         (moved.all(|figure| figure.figure == "runtime"), change.name.clone())
@@ -44,11 +43,27 @@ pub fn quota_changes(before: &State, after: &State) -> Vec<QuotaChange> {
     changes
 }
 
-fn change(name: &Name, before: &QuotaTree, after: &QuotaTree) -> Option<QuotaChange> {
-    let accounts = before.account(name).zip(after.account(name));
-    if accounts.is_some_and(|(old, new)| old.is(new)) && before.runtime(name) == after.runtime(name) {
-        return None;
+/// The quotas that were written to, and those whose runtime followed. A runtime moves only with the pool that it is
+/// a share of or with a sibling's claim, which is posted to the parent, so other families need not be shared out.
+fn suspects<'t>(before: &'t QuotaTree, after: &'t QuotaTree) -> BTreeSet<&'t Name> {
+    let written =
+        |name: &&Name| !before.account(name).zip(after.account(name)).is_some_and(|(old, new)| old.is(new));
+    let mut suspects: BTreeSet<&Name> = before.names().iter().filter(written).collect();
+    if !before.names().ptr_eq(after.names()) {
+        suspects.extend(after.names().iter().filter(|name| before.account(name).is_none()));
     }
+    let mut parents: Vec<&str> = suspects.iter().map(|name| name.as_str()).chain([ROOT]).collect();
+    while let Some(parent) = parents.pop() {
+        for child in after.family(parent).into_iter().flat_map(|family| &family.names) {
+            if before.runtime(child) != after.runtime(child) && suspects.insert(child) {
+                parents.push(child);
+            }
+        }
+    }
+    suspects
+}
+
+fn change(name: &Name, before: &QuotaTree, after: &QuotaTree) -> Option<QuotaChange> {
     let (old, new) = (figures(before, name), figures(after, name));
     let resources: BTreeSet<&Name> = old.iter().chain(&new).flat_map(Resources::keys).collect();
     let mut figures = Vec::new();

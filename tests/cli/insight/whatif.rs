@@ -64,3 +64,17 @@ fn a_daemon_is_left_as_it_was() {
     assert_eq!(daemon.get("/v1/decisions").ok()["items"], json!([]));
     assert_eq!(daemon.query().post("/v1/whatif", &json!({"steps": [{"apply": 7}]})).status, 400);
 }
+
+#[test]
+fn runtimes_that_move_only_with_a_pool_or_a_sibling_are_reported() {
+    let mut greedy = pod("jobs", "greedy", "Q/name: jobs");
+    greedy["spec"]["containers"][0]["resources"]["requests"]["cpu"] = 6.into();
+    let mut node = super::object("v1", "Node", "{name: node}", "{}");
+    node["status"] = json!({"allocatable": {"cpu": 2}});
+    assert_eq!(
+        moves(&Files::new().answer(std::slice::from_ref(&node), "whatif")),
+        ["org runtime 3 2", "web runtime 3 2"]
+    );
+    let crowded = moves(&Files::with("", &[node]).answer(&[greedy], "whatif"));
+    assert!(crowded.last().unwrap().starts_with("web runtime 2 "), "{crowded:?}");
+}
