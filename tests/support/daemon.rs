@@ -222,13 +222,20 @@ impl Daemon {
 
     /// Like [`Self::register`], with the URL of a proxy in front of it.
     pub fn register_at(&self, cluster: &ControlPlane, url: &str) {
+        cluster.register(url, &self.certificate);
+    }
+}
+
+impl ControlPlane {
+    /// Registers `/mutate` and `/validate` below `url`, and waits until the API server calls them.
+    pub fn register(&self, url: &str, certificate: &Certificate) {
         for (kind, path) in
             [("MutatingWebhookConfiguration", "mutate"), ("ValidatingWebhookConfiguration", "validate")]
         {
             let webhook = |name: &str, path: &str, rules: Value, labels: Value| {
                 json!({
                     "name": name,
-                    "clientConfig": {"url": format!("{url}/{path}"), "caBundle": self.certificate.bundle()},
+                    "clientConfig": {"url": format!("{url}/{path}"), "caBundle": certificate.bundle()},
                     "rules": rules,
                     "objectSelector": {"matchLabels": labels},
                     "admissionReviewVersions": ["v1"],
@@ -251,10 +258,10 @@ impl Daemon {
                 "metadata": {"name": "berthd-by-hand"},
                 "webhooks": [main, probe],
             });
-            cluster.api().apply(configuration).ok();
+            self.api().apply(configuration).ok();
             let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "probe", "labels": labels}});
             eventually(&format!("the API server to call /{path}"), || {
-                cluster.api().dry_run(&object).message().contains("probe.berthd.test")
+                self.api().dry_run(&object).message().contains("probe.berthd.test")
             });
         }
     }

@@ -40,7 +40,9 @@ fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
         if let Some(value) = attempt() {
             return Some(value);
         }
-        std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(5), Duration::from_millis(200)));
+        std::thread::sleep(
+            (start.elapsed() / 20).clamp(Duration::from_millis(2), Duration::from_millis(200)),
+        );
     }
     None
 }

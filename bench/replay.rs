@@ -1,0 +1,209 @@
+//! A stand-in for the API server that is fast enough for the large state: paged lists, and watches.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Query, State};
+use axum::response::{IntoResponse, Response};
+use berthd_model::Kind;
+use http::{StatusCode, Uri};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+use tokio::runtime::Runtime;
+
+use crate::generate::{Bulk, Size};
+use crate::inputs;
+use crate::support::eventually;
+
+pub const EVENTS_A_SECOND: f64 = 5000.0;
+
+/// Serves a generated cluster, and the objects that the colocation review needs.
+pub struct Replay {
+    pub kubeconfig: NamedTempFile,
+    cluster: Arc<Cluster>,
+    _runtime: Runtime,
+}
+
+/// Only pods change: the event of each version binds or unbinds the next one.
+struct Cluster {
+    size: Size,
+    bulk: Bulk,
+    /// All but pods.
+    objects: HashMap<Kind, Vec<String>>,
+    /// The version when the churn last stopped, and since when it has been running again.
+    churn: Mutex<(usize, Option<Instant>)>,
+    pod_watch: Mutex<PodWatch>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum PodWatch {
+    Works,
+    /// It gets 410 until the pods have been listed.
+    Expired,
+    /// It works again as soon as it is asked for.
+    Listed,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Parameters {
+    watch: bool,
+    resource_version: usize,
+    timeout_seconds: u64,
+    limit: Option<usize>,
+    /// `VERSION-OFFSET`
+    r#continue: String,
+}
+
+impl Replay {
+    pub fn start(size: Size) -> Self {
+        let given: Value = inputs::read("colocation", "state.json").parse().unwrap();
+        let render = |kind: Kind| {
+            let given =
+                given["items"].as_array().unwrap().iter().filter(|object| object["kind"] == kind.kind());
+            let stored = |mut object: Value| {
+                object["metadata"]["resourceVersion"] = "1".into();
+                object.to_string()
+            };
+            (
+                kind,
+                size.objects(kind)
+                    .map(|text| text.parse().unwrap())
+                    .chain(given.cloned())
+                    .map(stored)
+                    .collect(),
+            )
+        };
+        let cluster = Arc::new(Cluster {
+            size,
+            bulk: inputs::bulk(),
+            objects: Kind::ALL.into_iter().filter(|kind| *kind != Kind::Pod).map(render).collect(),
+            churn: Mutex::new((1, None)),
+            pod_watch: Mutex::new(PodWatch::Works),
+        });
+
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let config = json!({
+            "current-context": "replay",
+            "contexts": [{"name": "replay", "context": {"cluster": "replay"}}],
+            "clusters": [{"name": "replay", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
+        });
+        let kubeconfig = NamedTempFile::new().unwrap();
+        serde_json::to_writer(&kubeconfig, &config).unwrap();
+        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+        runtime.spawn(
+            axum::serve(listener, Router::new().fallback(answer).with_state(cluster.clone())).into_future(),
+        );
+        Self { kubeconfig, cluster, _runtime: runtime }
+    }
+
+    /// Sends pod events for as long as `work` takes.
+    pub fn churning<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.cluster.churn.lock().1 = Some(Instant::now());
+        let result = work();
+        let version = self.cluster.version();
+        *self.cluster.churn.lock() = (version, None);
+        result
+    }
+
+    /// Expires the watch of pods, and waits until its client has listed them and watches again.
+    pub fn relist(&self) {
+        *self.cluster.pod_watch.lock() = PodWatch::Expired;
+        eventually("a relist", || *self.cluster.pod_watch.lock() == PodWatch::Works);
+    }
+}
+
+async fn answer(
+    State(cluster): State<Arc<Cluster>>,
+    uri: Uri,
+    Query(parameters): Query<Parameters>,
+) -> Response {
+    let resource = uri.path().rsplit('/').next().unwrap_or_default();
+    match Kind::ALL.into_iter().find(|kind| kind.plural() == resource) {
+        Some(kind) if parameters.watch => cluster.watch(kind, parameters).into_response(),
+        Some(kind) => cluster.page(kind, &parameters).into_response(),
+        None if resource == "kube-system" => {
+            r#"{"metadata":{"name":"kube-system","uid":"replay"}}"#.into_response()
+        }
+        None => {
+            (StatusCode::NOT_FOUND, r#"{"kind":"Status","code":404,"message":"not found"}"#).into_response()
+        }
+    }
+}
+
+impl Cluster {
+    fn version(&self) -> usize {
+        let (version, since) = *self.churn.lock();
+        version + since.map_or(0, |since| (since.elapsed().as_secs_f64() * EVENTS_A_SECOND) as usize)
+    }
+
+    /// A pod as it is at `version`. The event of a version is about the pod of that number, modulo the pods.
+    fn pod(&self, number: usize, version: usize) -> String {
+        let pods = self.size.pods;
+        let events = (version + pods - number) / pods;
+        let last_event = (number + events * pods).saturating_sub(pods).max(1);
+        self.size.pod(number, events.is_multiple_of(2), &last_event.to_string(), &self.bulk)
+    }
+
+    fn page(&self, kind: Kind, parameters: &Parameters) -> String {
+        let (version, start) = match parameters.r#continue.split_once('-') {
+            Some((version, start)) => (version.parse().unwrap(), start.parse().unwrap()),
+            None => (self.version(), 0),
+        };
+        let count = self.objects.get(&kind).map_or(self.size.pods, Vec::len);
+        let end = parameters.limit.map_or(count, |limit| count.min(start + limit));
+        let items = match self.objects.get(&kind) {
+            Some(objects) => objects[start..end].join(","),
+            None => Vec::from_iter((start..end).map(|number| self.pod(number, version))).join(","),
+        };
+        if kind == Kind::Pod && end == count {
+            *self.pod_watch.lock() = PodWatch::Listed;
+        }
+        let next = if end < count { format!("{version}-{end}") } else { String::new() };
+        format!(r#"{{"metadata":{{"resourceVersion":"{version}","continue":"{next}"}},"items":[{items}]}}"#)
+    }
+
+    fn watch(self: Arc<Self>, kind: Kind, parameters: Parameters) -> Body {
+        let period = Duration::from_secs(parameters.timeout_seconds);
+        if kind != Kind::Pod {
+            let silence = async move {
+                tokio::time::sleep(period).await;
+                Ok::<_, Infallible>("")
+            };
+            return Body::from_stream(futures::stream::once(silence));
+        }
+        let ends = Instant::now() + period;
+        Body::from_stream(futures::stream::unfold(Some(parameters.resource_version), move |sent| {
+            let cluster = self.clone();
+            async move {
+                let sent = sent.filter(|_| Instant::now() < ends)?;
+                tokio::time::sleep(Duration::from_millis(2)).await;
+                let (events, sent) = cluster.pod_events(sent);
+                Some((Ok::<_, Infallible>(events), sent))
+            }
+        }))
+    }
+
+    /// Some events after `version`, and the version that they reach unless they end the watch.
+    fn pod_events(&self, version: usize) -> (String, Option<usize>) {
+        let mut watch = self.pod_watch.lock();
+        if *watch == PodWatch::Expired {
+            let gone =
+                json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}});
+            return (format!("{gone}\n"), None);
+        }
+        *watch = PodWatch::Works;
+        let reached = self.version().clamp(version, version + 500);
+        let event =
+            |at| format!("{{\"type\":\"MODIFIED\",\"object\":{}}}\n", self.pod(at % self.size.pods, at));
+        ((version + 1..=reached).map(event).collect(), Some(reached))
+    }
+}
