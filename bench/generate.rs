@@ -36,6 +36,9 @@ pub const LARGE: Size =
 pub const MEDIUM: Size =
     Size { pods: 20_000, namespaces: 200, nodes: 200, quotas: 200, hpas: 200, profiles: 20 };
 
+/// No generated objects.
+pub const EMPTY: Size = Size { pods: 0, namespaces: 0, nodes: 0, quotas: 0, hpas: 0, profiles: 0 };
+
 /// What berthd does not keep of a pod: members to add to its parts, each with a comma in front.
 #[derive(Default)]
 pub struct Bulk {

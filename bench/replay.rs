@@ -1,14 +1,15 @@
-//! A stand-in for the API server that is fast enough for the large state: paged lists, and watches.
+//! A stand-in for the API server that is fast enough for the large state: paged lists, watches, and
+//! the two reviews that a bearer token needs.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::Router;
 use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
 use berthd_model::Kind;
 use http::{StatusCode, Uri};
 use parking_lot::Mutex;
@@ -22,6 +23,11 @@ use crate::inputs;
 use crate::support::eventually;
 
 pub const EVENTS_A_SECOND: f64 = 5000.0;
+
+/// A token that may read everything, as long as a pod's.
+pub fn token() -> String {
+    "0123456789".repeat(100)
+}
 
 /// Serves a generated cluster, and the objects that the colocation review needs.
 pub struct Replay {
@@ -125,11 +131,21 @@ async fn answer(
     State(cluster): State<Arc<Cluster>>,
     uri: Uri,
     Query(parameters): Query<Parameters>,
+    body: String,
 ) -> Response {
     let resource = uri.path().rsplit('/').next().unwrap_or_default();
     match Kind::ALL.into_iter().find(|kind| kind.plural() == resource) {
         Some(kind) if parameters.watch => cluster.watch(kind, parameters).into_response(),
         Some(kind) => cluster.page(kind, &parameters).into_response(),
+        None if resource == "tokenreviews" => {
+            let known = body.parse().is_ok_and(|review: Value| review["spec"]["token"] == token());
+            Json(json!({"status": {"authenticated": known, "user": {"username": "reader"}}})).into_response()
+        }
+        None if resource == "subjectaccessreviews" => r#"{"status":{"allowed":true}}"#.into_response(),
+        None if resource == "mutatingwebhookconfigurations" && parameters.watch => {
+            silence(Duration::from_secs(parameters.timeout_seconds)).into_response()
+        }
+        None if resource == "mutatingwebhookconfigurations" => r#"{"items":[]}"#.into_response(),
         None if resource == "kube-system" => {
             r#"{"metadata":{"name":"kube-system","uid":"replay"}}"#.into_response()
         }
@@ -137,6 +153,14 @@ async fn answer(
             (StatusCode::NOT_FOUND, r#"{"kind":"Status","code":404,"message":"not found"}"#).into_response()
         }
     }
+}
+
+/// A watch in which nothing happens.
+fn silence(period: Duration) -> Body {
+    Body::from_stream(futures::stream::once(async move {
+        tokio::time::sleep(period).await;
+        Ok::<_, Infallible>("")
+    }))
 }
 
 impl Cluster {
@@ -174,11 +198,7 @@ impl Cluster {
     fn watch(self: Arc<Self>, kind: Kind, parameters: Parameters) -> Body {
         let period = Duration::from_secs(parameters.timeout_seconds);
         if kind != Kind::Pod {
-            let silence = async move {
-                tokio::time::sleep(period).await;
-                Ok::<_, Infallible>("")
-            };
-            return Body::from_stream(futures::stream::once(silence));
+            return silence(period);
         }
         let ends = Instant::now() + period;
         Body::from_stream(futures::stream::unfold(Some(parameters.resource_version), move |sent| {

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use super::daemon_on_files;
+use super::{assert_has_last_pod, daemon_on_files};
 use crate::floor::Floor;
-use crate::generate::LARGE;
+use crate::generate::{EMPTY, LARGE};
 use crate::load::{ALLOWED, Load, PATCHED, Sample, Target, alternate};
 use crate::machine::Core;
+use crate::replay::{self, Replay};
+use crate::support::Daemon;
 use crate::{Options, inputs};
 
 /// A request, and the folder in `inputs/` that has its configuration, state and review.
@@ -51,12 +53,30 @@ pub fn run(options: &Options) {
 
 fn measure(options: &Options, case: &Case, generated: &Path) {
     let is_review = !case.path.starts_with("/v1");
-    let start = |state: &[&Path]| daemon_on_files(&inputs::read(case.folder, "config.json"), state);
-    let target =
-        |name, daemon| if is_review { Target::webhook } else { Target::query }(name, daemon, case.expected);
-    let state = inputs::path(case.folder, "state.json");
-    let daemon = start(&[&state]);
-    let floor = Core::Server.run(|| Floor::start(is_review.then(|| daemon.certificate())));
+    let config = inputs::read(case.folder, "config.json");
+    // Only a daemon on a cluster can check a token, so a query's state is replayed.
+    let replays = (!is_review).then(|| [EMPTY, options.size(LARGE)].map(Replay::start));
+    let start = |file: &str, large: bool| {
+        let given = inputs::path(case.folder, file);
+        match &replays {
+            Some(replays) => {
+                let kubeconfig = replays[usize::from(large)].kubeconfig.path();
+                Core::Server
+                    .run(|| Daemon::builder().config(&config).flag("--kubeconfig", kubeconfig).start())
+            }
+            None if large => daemon_on_files(&config, &[&given, generated]),
+            None => daemon_on_files(&config, &[&given]),
+        }
+    };
+    let token = (!is_review).then(replay::token);
+    let target = |name, daemon: &Daemon| {
+        let mut target = Target::webhook(name, daemon, case.expected);
+        target.token.clone_from(&token);
+        target
+    };
+    let daemon = start("state.json", false);
+    let mut floor = Core::Server.run(|| Floor::start(Some(daemon.certificate())));
+    floor.target.token.clone_from(&token);
     let compare = |shape: &str, bodies: Vec<String>, targets: &[&Target]| {
         let (load, targets) =
             (Load::new(case.path, bodies, options.run), [&[&floor.target], targets].concat());
@@ -79,7 +99,10 @@ fn measure(options: &Options, case: &Case, generated: &Path) {
         println!("  600 KB costs {:.1} times what 60 KB does", big / medium);
     }
 
-    let (small, large) = (start(&[&inputs::path(case.folder, case.small)]), start(&[&state, generated]));
+    let (small, large) = (start(case.small, false), start("state.json", true));
+    if !is_review {
+        assert_has_last_pod(&large, options.size(LARGE));
+    }
     let samples =
         compare("by size of state", vec![review], &[&target("small", &small), &target("large", &large)]);
     println!("  the large state costs {:.2} times what the small one does", samples[2].cpu / samples[1].cpu);
