@@ -41,6 +41,8 @@ pub struct App {
     /// One permit a byte.
     pub(crate) body_budget: Arc<Semaphore>,
     pub(crate) requests: Requests,
+    /// One permit a stream.
+    pub(crate) watches: Arc<Semaphore>,
     query_threads: Arc<Semaphore>,
     draining: AtomicBool,
     pub(crate) access: Access,
@@ -57,6 +59,7 @@ impl App {
             limits,
             body_budget: Arc::new(Semaphore::new(limits.bytes_in_flight)),
             requests: Requests::new(),
+            watches: Arc::new(Semaphore::new(limits.watches)),
             query_threads: Arc::new(Semaphore::new(QUERY_THREADS)),
             draining: AtomicBool::new(false),
             access: Access::default(),

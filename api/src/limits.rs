@@ -11,6 +11,8 @@ pub struct Limits {
     pub bytes_in_flight: usize,
     /// Open connections on each listener.
     pub connections: usize,
+    /// Open watches, on both listeners together.
+    pub watches: usize,
     /// For a TLS handshake, for a whole body to arrive, and for a client to take any more of an answer.
     pub patience: Duration,
     /// For the next request's head. The API server keeps an idle connection for 90 s and does not retry
@@ -24,6 +26,7 @@ impl Default for Limits {
             body_bytes: 32 << 20,
             bytes_in_flight: 96 << 20,
             connections: 1000,
+            watches: 32,
             patience: Duration::from_secs(10),
             idle: Duration::from_secs(120),
         }

@@ -9,6 +9,7 @@ mod page;
 mod quotas;
 mod records;
 pub mod review;
+mod watch;
 
 use std::sync::Arc;
 

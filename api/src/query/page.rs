@@ -21,6 +21,9 @@ pub struct Filter {
     pub parent: Option<String>,
     /// For quotas: those with this tree id.
     pub tree: Option<String>,
+    /// For quotas: send a line of JSON for each, then one for each change, in place of a list.
+    #[serde(default)]
+    pub watch: bool,
     pub limit: Option<NonZeroUsize>,
     /// The `continue` of the page before.
     #[serde(rename = "continue")]

@@ -20,7 +20,7 @@ use crate::{ApiError, App};
 pub const SOURCES: &[Kind] = &[Kind::Quota, Kind::Pod, Kind::Node];
 
 /// A quota and its figures.
-#[derive(Debug, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct QuotaItem<'s> {
     name: &'s str,
@@ -77,9 +77,25 @@ impl<'s> QuotaItem<'s> {
     }
 }
 
+impl Filter {
+    /// Tells whether a quota passes every filter.
+    pub fn quotas(&self) -> Result<impl Fn(&QuotaItem<'_>) -> bool + use<>, ApiError> {
+        let selected = self.selector()?;
+        let wanted = [self.namespace.clone(), self.parent.clone(), self.tree.clone()];
+        Ok(move |item: &QuotaItem<'_>| {
+            let mut fields = wanted.iter().zip([item.namespace, item.parent, item.tree]);
+            fields.all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
+                && selected(item.labels.unwrap_or(&StringMap::default()))
+        })
+    }
+}
+
 pub async fn list(State(app): State<Arc<App>>, filter: Params<Filter>) -> Result<Response, ApiError> {
     let Query(filter) = filter?;
-    let selected = filter.selector()?;
+    if filter.watch {
+        return super::watch::start(app, &filter);
+    }
+    let wanted = filter.quotas()?;
     app.offload(move |state| {
         require_mirrored(state, Kind::Quota)?;
         let tree = state.quota_tree();
@@ -90,16 +106,11 @@ pub async fn list(State(app): State<Arc<App>>, filter: Params<Filter>) -> Result
             family.map(|family| &family.names)
         };
         let after = Name::new(filter.after.as_deref().unwrap_or_default());
-        let wanted =
-            |wanted: &Option<String>, actual: &str| wanted.as_ref().is_none_or(|wanted| wanted == actual);
         let matching = (names
             .into_iter()
             .flat_map(|names| names.range((Bound::Excluded(after.clone()), Bound::Unbounded))))
         .filter_map(|name| QuotaItem::brief(tree, name))
-        .filter(|item| wanted(&filter.namespace, item.namespace) && wanted(&filter.parent, item.parent))
-        .filter(|item| {
-            wanted(&filter.tree, item.tree) && selected(item.labels.unwrap_or(&StringMap::default()))
-        })
+        .filter(wanted)
         .map(|item| item.with_runtime(tree));
         Ok(Json(Marked::new(filter.page(matching, |item| item.name.to_owned()), state, SOURCES))
             .into_response())

@@ -49,6 +49,9 @@ pub async fn list(
     if filter.parent.is_some() || filter.tree.is_some() {
         return Err(ApiError::bad_request("only quotas have a parent and a tree"));
     }
+    if filter.watch {
+        return Err(ApiError::bad_request("only quotas can be watched"));
+    }
     let selected = filter.selector()?;
     let first = Key::new(filter.namespace.as_deref().unwrap_or_default(), "");
     let after = filter.after.as_deref().map(|after| {

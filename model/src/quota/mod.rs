@@ -140,6 +140,13 @@ impl QuotaTree {
         }
     }
 
+    /// Whether the two share their memory, which proves that no quota or figure differs.
+    pub fn is(&self, other: &Self) -> bool {
+        self.accounts.ptr_eq(&other.accounts)
+            && self.capacity == other.capacity
+            && Arc::ptr_eq(&self.settings, &other.settings)
+    }
+
     fn account_mut(&mut self, name: &Name) -> &mut Account {
         Arc::make_mut(self.accounts.entry(name.clone()).or_default())
     }
