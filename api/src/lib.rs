@@ -20,6 +20,7 @@ mod recent;
 mod routes;
 mod server;
 mod troubles;
+mod web;
 
 pub use access::{Access, Identity, Reviewer};
 pub use app::{App, Live};

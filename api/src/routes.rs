@@ -10,7 +10,7 @@ use axum::routing::{get, post};
 use http::uri::Authority;
 use http::{Method, StatusCode, Uri, header};
 
-use crate::{ApiError, App, access, admission, health, query};
+use crate::{ApiError, App, access, admission, health, query, web};
 
 /// The routes of the TLS listener.
 pub fn webhook_router(app: Arc<App>) -> Router {
@@ -24,7 +24,7 @@ pub fn webhook_router(app: Arc<App>) -> Router {
 
 /// The routes of the plain listener.
 pub fn query_router(app: Arc<App>) -> Router {
-    finish(query::routes(), app).layer(map_request(only_local_hosts))
+    finish(query::routes().merge(web::routes()), app).layer(map_request(only_local_hosts))
 }
 
 fn finish(routes: Router<Arc<App>>, app: Arc<App>) -> Router {

@@ -58,7 +58,7 @@ fn suggestions(url: &str) -> String {
     format!(
         "\
 berthd is serving a sample cluster at {url}. Its pods come and go, and each passes the webhooks.
-In another terminal, try:
+Open {url}/ in a browser to watch them. In another terminal, try:
 
   {program} quotas{server}
   {program} explain quota search{server}
