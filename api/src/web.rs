@@ -23,8 +23,8 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "text/css; charset=utf-8": "css/theme.css" "css/shell.css" "css/grid.css" "css/details.css";
         "text/javascript; charset=utf-8":
             "main.js"
-            "lib/api.js" "lib/bar.js" "lib/browser.js" "lib/dom.js" "lib/format.js" "lib/grid.js"
-            "lib/listing.js" "lib/parts.js" "lib/route.js" "lib/tree.js"
+            "lib/api.js" "lib/bar.js" "lib/browser.js" "lib/columns.js" "lib/dom.js" "lib/format.js"
+            "lib/grid.js" "lib/listing.js" "lib/parts.js" "lib/route.js" "lib/tree.js"
             "views/audit.js" "views/decisions.js" "views/explanation.js" "views/health.js" "views/hpas.js"
             "views/namespaces.js" "views/profiles.js" "views/quotas.js";
     };

@@ -101,15 +101,16 @@ export class Browser {
    * @param {Row<T>[]} state.rows
    * @param {string[]} state.found The keys of the rows that match the search.
    * @param {number | undefined} state.total Undefined until the daemon has answered.
+   * @param {string} [state.unit] What is counted, if the title does not say.
    * @param {string} state.empty What to say if there is nothing at all.
    * @param {string} state.heading The panel's.
    */
-  show({ rows, found, total, empty, heading }) {
+  show({ rows, found, total, unit, empty, heading }) {
     const { item, params } = route();
     const q = params.q ?? "";
     if (this.#search.value !== q) this.#search.value = q;
     const some = found.length === total ? "" : `${count(found.length)} of `;
-    update(this.#count, total !== undefined && some + count(total));
+    update(this.#count, total !== undefined && `${some}${count(total)}${unit ? ` ${unit}` : ""}`);
     update(this.#heading, heading);
     // A link in the panel may be about to vanish with the old details.
     const focused = this.#panel.contains(document.activeElement);
@@ -123,7 +124,8 @@ export class Browser {
     if (total === undefined) return;
     if (q !== this.#revealed.q) {
       const matching = new Set(found);
-      this.#grid.reveal(rows.find((row) => matching.has(row.key))?.key);
+      // Clearing a search leaves the cursor on what was found, now among its neighbours.
+      this.#grid.reveal(q ? rows.find((row) => matching.has(row.key))?.key : undefined);
     }
     if (item !== this.#revealed.item) {
       this.#grid.reveal(item);

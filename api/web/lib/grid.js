@@ -1,23 +1,14 @@
 // An ARIA grid or treegrid that keeps only the visible rows in the document. Focus stays on the grid
 // itself and a cursor marks the row, so rows can come and go under it.
 
+import { fit, GAP } from "./columns.js";
 import { el, setAttribute, update } from "./dom.js";
 
-/** @import { Child } from "./dom.js" */
+/** @import { Column } from "./columns.js" */
 
 /**
  * @template T
  * @typedef {{key: string, item: T, level?: number, position?: number, size?: number, expanded?: boolean}} Row
- */
-
-/**
- * @template T
- * @typedef {object} Column
- * @property {string} title
- * @property {number} width The least, in pixels.
- * @property {number} [grow] Its share of the room to spare.
- * @property {boolean} [number] Aligned to the right.
- * @property {(item: T) => Child | Child[]} cell
  */
 
 /**
@@ -43,8 +34,13 @@ export class Grid {
   #rows = [];
   /** @type {Map<string, HTMLElement>} */
   #drawn = new Map();
+  /** @type {Column<T>[]} */
+  #columns = [];
   #cursor = 0;
+  /** Until the cursor is put on a row it stays at the top, where a feed's newest row appears. */
+  #placed = false;
   #selected = "";
+  #head = el("div", { class: "row head", role: "row", "aria-rowindex": 1 });
   #body = el("div", { class: "rows", role: "rowgroup" });
   #empty = el("p", { class: "empty" });
   #options;
@@ -55,16 +51,12 @@ export class Grid {
    */
   constructor(options, signal) {
     this.#options = options;
-    const { label, columns, fold } = options;
-    const titles = columns.map(({ title, number }) =>
-      el("div", { role: "columnheader", class: number ? "number" : undefined }, title),
-    );
-    const widths = columns.map(({ width, grow }) => (grow ? `minmax(${width}px, ${grow}fr)` : `${width}px`));
-    const sizes = { "--columns": widths.join(" "), "--row": `${ROW_HEIGHT}px` };
+    const { label, fold } = options;
+    const sizes = { "--gap": `${GAP}px`, "--row": `${ROW_HEIGHT}px` };
     this.element = el(
       "div",
       { class: "grid", role: fold ? "treegrid" : "grid", tabindex: 0, "aria-label": label, ...sizes },
-      el("div", { class: "row head", role: "row", "aria-rowindex": 1 }, titles),
+      this.#head,
       this.#body,
       this.#empty,
     );
@@ -94,18 +86,20 @@ export class Grid {
     if (scrollTop > 0 && newTop >= 0 && newTop !== top) {
       this.element.scrollTop = scrollTop + (newTop - top) * ROW_HEIGHT;
     }
-    this.#cursor = cursor >= 0 ? cursor : Math.max(Math.min(this.#cursor, rows.length - 1), 0);
+    this.#cursor =
+      this.#placed && cursor >= 0 ? cursor : Math.max(Math.min(this.#cursor, rows.length - 1), 0);
     this.#draw();
   }
 
   /**
    * Moves the cursor to a row, and brings that into view.
-   * @param {string | undefined} key
+   * @param {string | undefined} key The cursor's own row unless given.
    */
-  reveal(key) {
+  reveal(key = this.#rows[this.#cursor]?.key) {
     const at = this.#find(key);
     if (at < 0) return;
     this.#cursor = at;
+    this.#placed = true;
     const { scrollTop, clientHeight } = this.element;
     const [most, least] = [at * ROW_HEIGHT, (at + 2) * ROW_HEIGHT - clientHeight];
     const distance = Math.max(least - scrollTop, scrollTop - most);
@@ -120,8 +114,20 @@ export class Grid {
     return this.#rows.findIndex((row) => row.key === key);
   }
 
+  /** @param {number} room */
+  #drawHead(room) {
+    const { columns, template } = fit(this.#options.columns, room);
+    this.#columns = columns;
+    this.element.style.setProperty("--columns", template);
+    const titles = columns.map(({ title, number }) =>
+      el("div", { role: "columnheader", class: number ? "number" : undefined }, title),
+    );
+    update(this.#head, titles);
+  }
+
   #draw() {
-    const { scrollTop, clientHeight } = this.element;
+    const { scrollTop, clientHeight, clientWidth } = this.element;
+    this.#drawHead(clientWidth);
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - MARGIN, 0);
     const near = Array.from(
       { length: Math.ceil(clientHeight / ROW_HEIGHT) + 2 * MARGIN },
@@ -168,7 +174,7 @@ export class Grid {
     element.classList.toggle("cursor", at === this.#cursor);
     element.style.top = `${at * ROW_HEIGHT}px`;
     const twist = level ? el("span", { class: "twist", "--depth": Math.min(level - 1, DEEPEST) }) : null;
-    const cells = this.#options.columns.map(({ cell, number }, column) =>
+    const cells = this.#columns.map(({ cell, number }, column) =>
       el(
         "div",
         { role: "gridcell", class: number ? "number" : undefined },

@@ -8,7 +8,7 @@ import { route } from "./route.js";
 
 /** @import { Context } from "./browser.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { Column } from "./grid.js" */
+/** @import { Column } from "./columns.js" */
 
 /**
  * @template T
@@ -21,6 +21,7 @@ import { route } from "./route.js";
  * @property {{param: string, any: string, of: (item: T) => string}} [facet] What a menu narrows the list by.
  * @property {Column<T>[]} columns
  * @property {(item: T) => Child[]} details
+ * @property {string} [unit] What is counted, if the title does not say.
  * @property {string} empty
  * @property {Child} [above]
  */
@@ -53,6 +54,7 @@ export function listing(context, { load, interval = 3000, key, heading = key, fa
       rows,
       found,
       total: items?.size,
+      unit: rest.unit,
       empty: rest.empty,
       heading: selected ? heading(selected) : item,
     });

@@ -44,8 +44,8 @@ const AUDIT = {
         finding.others > 0 && badge(`+${count(finding.others)}`),
       ],
     },
-    { title: "Kind", width: 170, cell: (finding) => muted(finding.kind) },
-    { title: "Rule", width: 240, cell: (finding) => badge(finding.rule, "warn") },
+    { title: "Kind", width: 170, drop: 1, cell: (finding) => muted(finding.kind) },
+    { title: "Rule", width: 240, drop: 2, cell: (finding) => badge(finding.rule, "warn") },
     { title: "What is wrong", width: 200, grow: 4, cell: (finding) => finding.message },
   ],
   details: (finding) => [

@@ -23,14 +23,18 @@ const verdict = ({ verdict }) => badge(verdict.replace("-", " "), TONES[verdict]
 /** @param {Decision} decision */
 const rules = ({ effects }) => [...new Set(effects.map((effect) => effect.rule))];
 
-/** @param {Effect} effect */
-function describe(effect) {
-  return [
-    verdict(effect),
-    " ",
-    code(effect.rule),
-    el("p", { class: "muted" }, effect.message ?? code(effect.path ?? "")),
-  ];
+/**
+ * An entry for each rule, with all that it wrote or said.
+ * @param {Effect[]} effects
+ */
+function describe(effects) {
+  const groups = Map.groupBy(effects, (effect) => `${effect.verdict} ${effect.rule}`);
+  return [...groups.values()].map((same) =>
+    same.flatMap((effect, at) => [
+      at === 0 && el("div", {}, verdict(effect), " ", code(effect.rule)),
+      el("div", { class: "effect" }, effect.message ?? code(effect.path ?? "")),
+    ]),
+  );
 }
 
 /** @type {Listing<Decision>} */
@@ -49,12 +53,13 @@ const DECISIONS = {
   facet: { param: "verdict", any: "All verdicts", of: (decision) => decision.verdict },
   empty: "This replica has not changed, denied or warned about anything since it started.",
   columns: [
-    { title: "Time", width: 70, grow: 0.6, cell: (decision) => muted(clock(decision.time)) },
+    { title: "Time", width: 70, grow: 0.6, drop: 3, cell: (decision) => muted(clock(decision.time)) },
     { title: "Verdict", width: 104, cell: verdict },
     {
       title: "Request",
       width: 130,
       grow: 1,
+      drop: 2,
       cell: ({ operation, kind }) => `${operation.toLowerCase()} ${kind}`,
     },
     {
@@ -63,7 +68,7 @@ const DECISIONS = {
       grow: 2,
       cell: (decision) => [named(qualified(decision)), decision.dryRun && badge("dry run")],
     },
-    { title: "Rules", width: 160, grow: 4, cell: (decision) => muted(rules(decision).join(", ")) },
+    { title: "Rules", width: 160, grow: 4, drop: 1, cell: (decision) => muted(rules(decision).join(", ")) },
   ],
   details: (decision) => [
     facts([
@@ -71,7 +76,7 @@ const DECISIONS = {
       ["Request", `${decision.operation} ${decision.kind}${decision.dryRun ? ", as a dry run" : ""}`],
       ["Webhook", decision.stage],
     ]),
-    section("Effects", decision.effects.map(describe)),
+    section("Effects", describe(decision.effects)),
     decision.truncated && callout("warn", "Some effects or text were too large to keep."),
   ],
 };

@@ -20,9 +20,15 @@ const HPAS = {
   columns: [
     { title: "Autoscaler", width: 140, grow: 1, cell: (hpa) => named(hpa.name) },
     { title: "Namespace", width: 140, grow: 1, cell: (hpa) => hpa.namespace },
-    { title: "Scales", width: 180, grow: 2, cell: ({ target }) => [muted(`${target.kind} `), target.name] },
-    { title: "Min replicas", width: 90, number: true, cell: (hpa) => count(hpa.minReplicas) },
-    { title: "Max replicas", width: 90, number: true, cell: (hpa) => count(hpa.maxReplicas) },
+    {
+      title: "Scales",
+      width: 180,
+      grow: 2,
+      drop: 3,
+      cell: ({ target }) => [muted(`${target.kind} `), target.name],
+    },
+    { title: "Min replicas", width: 90, drop: 1, number: true, cell: (hpa) => count(hpa.minReplicas) },
+    { title: "Max replicas", width: 90, drop: 2, number: true, cell: (hpa) => count(hpa.maxReplicas) },
   ],
   details: ({ namespace, target, minReplicas, maxReplicas, labels }) => [
     facts([

@@ -34,6 +34,7 @@ const NAMESPACES = {
     {
       title: "Annotations",
       width: 80,
+      drop: 1,
       number: true,
       cell: ({ annotations }) => count(Object.keys(annotations).length),
     },

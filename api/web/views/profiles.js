@@ -49,12 +49,18 @@ const PROFILES = {
   empty: "There are no ClusterColocationProfiles.",
   columns: [
     { title: "Profile", width: 110, grow: 2, cell: (profile) => named(profile.name) },
-    { title: "Namespaces", width: 130, grow: 4, cell: (profile) => selection(profile.namespaceSelector) },
+    {
+      title: "Namespaces",
+      width: 250,
+      grow: 4,
+      drop: 5,
+      cell: (profile) => selection(profile.namespaceSelector),
+    },
     { title: "Pods", width: 110, grow: 3, cell: (profile) => selection(profile.selector) },
-    { title: "QoS", width: 64, cell: ({ qosClass }) => qosClass && badge(qosClass, "info") },
-    { title: "Priority class", width: 100, grow: 2, cell: (profile) => profile.priorityClassName },
-    { title: "Scheduler", width: 110, grow: 2, cell: (profile) => profile.schedulerName },
-    { title: "Applied to", width: 70, number: true, cell: share },
+    { title: "QoS", width: 64, drop: 4, cell: ({ qosClass }) => qosClass && badge(qosClass, "info") },
+    { title: "Priority class", width: 100, grow: 2, drop: 3, cell: (profile) => profile.priorityClassName },
+    { title: "Scheduler", width: 110, grow: 2, drop: 1, cell: (profile) => profile.schedulerName },
+    { title: "Applied to", width: 70, drop: 2, number: true, cell: share },
   ],
   details: (profile) => [
     facts([

@@ -11,7 +11,7 @@ import { Tree } from "../lib/tree.js";
 import { explainer } from "./explanation.js";
 
 /** @import { View } from "../lib/browser.js" */
-/** @import { Column } from "../lib/grid.js" */
+/** @import { Column } from "../lib/columns.js" */
 /** @import { FigureName, Quota } from "../types.js" */
 
 /** @type {View} */
@@ -123,10 +123,11 @@ function quantity(quota, figure, resource) {
  * @returns {Column<Quota>[]}
  */
 function columns(resource) {
-  /** @type {(title: string, figure: FigureName, width?: number) => Column<Quota>} */
-  const number = (title, figure, width = 66) => ({
+  /** @type {(title: string, figure: FigureName, drop: number, width?: number) => Column<Quota>} */
+  const number = (title, figure, drop, width = 66) => ({
     title,
     width,
+    drop,
     number: true,
     cell: (quota) => {
       const written = quantity(quota, figure, resource());
@@ -147,11 +148,11 @@ function columns(resource) {
       grow: 3,
       cell: (quota) => bar(figures(quota, resource()), resource()),
     },
-    number("Used", "used"),
-    number("Min", "min"),
-    number("Guaranteed", "guaranteed", 76),
-    number("Runtime", "runtime"),
-    number("Max", "max"),
+    number("Used", "used", 5),
+    number("Min", "min", 3),
+    number("Guaranteed", "guaranteed", 1, 76),
+    number("Runtime", "runtime", 2),
+    number("Max", "max", 4),
   ];
 }
 
