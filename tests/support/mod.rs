@@ -38,5 +38,5 @@ pub use process::{Process, stdout_of};
 pub use proxy::Proxy;
 pub use review::{creation, patched};
 pub use service::Service;
-pub use tools::tool;
+pub use tools::{from_conda, install_lock, on_path, tool};
 pub use wait::{eventually, eventually_eq, eventually_some};

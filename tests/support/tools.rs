@@ -17,23 +17,37 @@ pub fn tool(name: &str) -> PathBuf {
     in_assets.filter(|path| path.is_file()).or_else(|| on_path(name)).unwrap_or_else(|| installed(name))
 }
 
-fn on_path(name: &str) -> Option<PathBuf> {
+/// The path of a program on PATH.
+pub fn on_path(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
-fn installed(name: &str) -> PathBuf {
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kubernetes");
-    std::fs::create_dir_all(&cache).unwrap();
-    let lock = File::create(cache.join("lock")).unwrap();
-    lock.lock().unwrap();
+fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("kubernetes")
+}
 
-    if let Some(conda) = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path) {
-        let prefix = cache.join("conda");
-        install_once(&prefix, || {
-            let options = ["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
-            stdout_of(Command::new(conda).args(options).arg(&prefix).args(CONDA_PACKAGES));
-        });
-        return prefix.join("bin").join(name);
+/// Keeps other tests from installing anything until it is dropped.
+pub fn install_lock() -> File {
+    std::fs::create_dir_all(cache()).unwrap();
+    let lock = File::create(cache().join("lock")).unwrap();
+    lock.lock().unwrap();
+    lock
+}
+
+/// The folder with the programs of these conda-forge packages; `None` if there is no conda to install them.
+pub fn from_conda(folder: &str, packages: &[&str]) -> Option<PathBuf> {
+    let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path)?;
+    let (_lock, prefix) = (install_lock(), cache().join(folder));
+    install_once(&prefix, || {
+        let options = ["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
+        stdout_of(Command::new(conda).args(options).arg(&prefix).args(packages));
+    });
+    Some(prefix.join("bin"))
+}
+
+fn installed(name: &str) -> PathBuf {
+    if let Some(programs) = from_conda("conda", &CONDA_PACKAGES) {
+        return programs.join(name);
     }
 
     assert!(
@@ -41,7 +55,7 @@ fn installed(name: &str) -> PathBuf {
         "this test needs {name}: put it on PATH or in the folder that KUBEBUILDER_ASSETS names, or install \
          micromamba, with which the tests fetch it from conda-forge"
     );
-    let folder = cache.join(format!("envtest-{ENVTEST_VERSION}"));
+    let (_lock, folder) = (install_lock(), cache().join(format!("envtest-{ENVTEST_VERSION}")));
     install_once(&folder, || download_envtest(&folder));
     folder.join(name)
 }
