@@ -63,10 +63,14 @@ pub async fn serve(address: SocketAddr, tls_files: &[PathBuf]) {
         .route("/echo/validate", post(echo));
     let listener = TcpListener::bind(address).await.unwrap().tap_io(|stream| drop(stream.set_nodelay(true)));
     let [certificate, key] = tls_files else { return axum::serve(listener, routes).await.unwrap() };
-    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into()).with_safe_default_protocol_versions().unwrap().with_no_client_auth().with_single_cert(
-        vec![CertificateDer::from_pem_file(certificate).unwrap()],
-        PrivateKeyDer::from_pem_file(key).unwrap(),
-    );
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(
+            vec![CertificateDer::from_pem_file(certificate).unwrap()],
+            PrivateKeyDer::from_pem_file(key).unwrap(),
+        );
     axum::serve(Tls(listener, Arc::new(config.unwrap()).into()), routes).await.unwrap();
 }
 

@@ -73,8 +73,14 @@ impl Target {
         let tls = ca.map(|pem| {
             let mut roots = rustls::RootCertStore::empty();
             roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
-            Arc::new(rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into()).with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth())
-                .into()
+            Arc::new(
+                rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+                    .with_safe_default_protocol_versions()
+                    .unwrap()
+                    .with_root_certificates(roots)
+                    .with_no_client_auth(),
+            )
+            .into()
         });
         Self { name, token: None, path: None, pid, address: address.to_owned(), tls, expected }
     }
