@@ -12,19 +12,44 @@ use http::header::CONTENT_TYPE;
 
 use crate::access::Caller;
 use crate::body::Received;
+use crate::openapi::{Answered, Asked};
 use crate::{ApiError, App, freshness};
 
 /// A body, or its refusal, which is counted like any other error.
 type Arrival = Result<Received, ApiError>;
 
+/// The mutating webhook
+#[utoipa::path(
+    post, path = "/mutate", operation_id = "mutate",
+    request_body = Asked,
+    responses((status = OK, body = Answered, description = "The verdict, a denial included.")),
+)]
 pub async fn mutate(State(app): State<Arc<App>>, _: Caller, body: Arrival) -> Result<Response, ApiError> {
     admit(&app, Stage::Mutate, None, body).await
 }
 
+/// The validating webhook
+#[utoipa::path(
+    post, path = "/validate", operation_id = "validate",
+    request_body = Asked,
+    responses((status = OK, body = Answered, description = "The verdict, a denial included.")),
+)]
 pub async fn validate(State(app): State<Arc<App>>, _: Caller, body: Arrival) -> Result<Response, ApiError> {
     admit(&app, Stage::Validate, None, body).await
 }
 
+/// The validating webhook, on the path that berthd registers
+///
+/// A daemon that registers itself validates quotas here alone.
+#[utoipa::path(
+    post, path = "/validate/{secret}", operation_id = "validateOnSecretPath",
+    params(("secret" = String, Path, description = "As the webhook configuration has it.")),
+    request_body = Asked,
+    responses(
+        (status = OK, body = Answered, description = "The verdict, a denial included."),
+        (status = NOT_FOUND, body = ApiError, description = "This is not the path that berthd registered."),
+    ),
+)]
 pub async fn validate_on_secret_path(
     State(app): State<Arc<App>>,
     _: Caller,

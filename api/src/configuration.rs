@@ -7,6 +7,7 @@ use berthd_policy::{Config, Koordinator};
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
 use tokio::sync::watch;
+use utoipa::ToSchema;
 
 use crate::{App, freshness};
 
@@ -26,7 +27,7 @@ struct Inputs {
 }
 
 /// How loading the configuration last went.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConfigStatus {
     /// When the one in force was read.

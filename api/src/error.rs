@@ -8,9 +8,10 @@ use axum::response::{IntoResponse, Response};
 use berthd_policy::BadReview;
 use http::StatusCode;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 /// A failed request: its status, and `{"error": cause}`.
-#[derive(Clone, Debug, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, thiserror::Error, ToSchema)]
 #[error("{error}")]
 pub struct ApiError {
     #[serde(skip)]

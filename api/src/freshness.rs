@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use berthd_model::{Kind, KindSet, Phase, State, Time};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::ApiError;
 
@@ -43,7 +44,7 @@ pub fn require(state: &State, kinds: KindSet, tolerance: Duration) -> Result<(),
 }
 
 /// An answer to a query, with what may make it out of date.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Marked<T> {
     #[serde(flatten)]
     pub answer: T,

@@ -8,6 +8,7 @@ use berthd_model::{Kind, Phase, StoreHealth, Time};
 use berthd_policy::Policy;
 use http::StatusCode;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::configuration::ConfigStatus;
 use crate::{App, freshness};
@@ -16,7 +17,7 @@ use crate::{App, freshness};
 const NAMED: usize = 20;
 
 /// How the daemon is doing.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     version: &'static str,
@@ -29,7 +30,7 @@ pub struct Status {
     store: StoreHealth,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 struct PolicyStatus {
     name: Policy,
     /// `on`, `shadow` or `off`.
@@ -39,7 +40,7 @@ struct PolicyStatus {
     reason: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 struct KindStatus {
     kind: Kind,
@@ -58,7 +59,7 @@ struct KindStatus {
     unreadable: Vec<Unreadable>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 struct Unreadable {
     object: String,
     cause: String,
@@ -142,14 +143,34 @@ impl App {
     }
 }
 
+/// How the daemon, its mirror and its store are doing
+#[utoipa::path(
+    get, path = "/v1/status", operation_id = "getStatus",
+    responses((status = OK, body = Status, description = "The status, ready or not.")),
+)]
 pub async fn status(State(app): State<Arc<App>>) -> Json<Status> {
     Json(Status::of(&app))
 }
 
+/// Whether the process answers
+#[utoipa::path(
+    get, path = "/healthz", operation_id = "healthz",
+    responses((status = OK, body = str, description = "It does.")),
+)]
 pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
+/// Whether the daemon should get requests
+///
+/// Each line after the first names a trouble.
+#[utoipa::path(
+    get, path = "/readyz", operation_id = "readyz",
+    responses(
+        (status = OK, body = str, description = "Every kind in use is loaded or has failed."),
+        (status = SERVICE_UNAVAILABLE, body = str, description = "It is starting or shutting down."),
+    ),
+)]
 pub async fn readyz(State(app): State<Arc<App>>) -> (StatusCode, String) {
     let Status { ready, troubles, .. } = Status::of(&app);
     let (code, verdict) =

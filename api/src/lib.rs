@@ -15,6 +15,7 @@ mod freshness;
 mod health;
 mod limits;
 mod metrics;
+mod openapi;
 mod query;
 mod recent;
 mod routes;

@@ -6,31 +6,39 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{from_fn_with_state, map_request};
-use axum::routing::{get, post};
 use http::uri::Authority;
 use http::{Method, StatusCode, Uri, header};
+use utoipa_axum::routes;
 
+use crate::openapi::{Routes, described};
 use crate::{ApiError, App, access, admission, health, query, web};
+
+pub(crate) fn webhooks() -> Routes {
+    described([
+        routes!(admission::mutate),
+        routes!(admission::validate),
+        routes!(admission::validate_on_secret_path),
+    ])
+}
+
+pub(crate) fn probes() -> Routes {
+    described([routes!(health::healthz), routes!(health::readyz)])
+}
 
 /// The routes of the TLS listener.
 pub fn webhook_router(app: Arc<App>) -> Router {
-    let routes = Router::new()
-        .route("/mutate", post(admission::mutate))
-        .route("/validate", post(admission::validate))
-        .route("/validate/{secret}", post(admission::validate_on_secret_path))
-        .merge(query::routes().route_layer(from_fn_with_state(app.clone(), access::only_readers)));
-    finish(routes, app)
+    let queries = query::routes().route_layer(from_fn_with_state(app.clone(), access::only_readers));
+    finish(webhooks().merge(queries).into(), app)
 }
 
 /// The routes of the plain listener.
 pub fn query_router(app: Arc<App>) -> Router {
-    finish(query::routes().merge(web::routes()), app).layer(map_request(only_local_hosts))
+    finish(web::routes().merge(query::routes()), app).layer(map_request(only_local_hosts))
 }
 
 fn finish(routes: Router<Arc<App>>, app: Arc<App>) -> Router {
     routes
-        .route("/healthz", get(health::healthz))
-        .route("/readyz", get(health::readyz))
+        .merge(probes())
         .fallback(async |uri: Uri| {
             ApiError::not_found(format!("nothing is served at {} on this port", uri.path()))
         })

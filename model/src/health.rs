@@ -1,11 +1,12 @@
 //! How current the mirror is, kind by kind, and how its store is doing.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::Time;
 
 /// Where the source of one kind stands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
     /// Read from manifests, which cannot fall behind.
@@ -57,7 +58,7 @@ impl Health {
 }
 
 /// Whether changes reach the disk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum StoreMode {
     /// No store was asked for.
@@ -70,7 +71,7 @@ pub enum StoreMode {
 }
 
 /// The state of the durable copy.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StoreHealth {
     pub mode: StoreMode,

@@ -5,6 +5,8 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa::openapi::{RefOr, Schema};
 
 use crate::json::Misread;
 use crate::object::Item;
@@ -41,11 +43,16 @@ struct Names {
 macro_rules! kinds {
     ($($type:ident, $table:ident: $group:literal $version:literal $kind:literal $plural:literal, $route:literal, $namespaced:literal;)+) => {
         /// A kind of object that berthd can mirror.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         pub enum Kind { $(#[serde(rename = $kind)] $type),+ }
 
         impl Kind {
             pub const ALL: [Self; [$($kind),+].len()] = [$(Self::$type),+];
+
+            /// The schemas of its record's body and of all that refers to, by name. The body's is first.
+            pub fn schemas(self) -> Vec<(String, RefOr<Schema>)> {
+                match self { $(Self::$type => crate::schema::with_parts::<$type>()),+ }
+            }
 
             fn names(self) -> &'static Names {
                 match self {

@@ -21,6 +21,7 @@ mod quantity;
 pub mod quota;
 pub mod records;
 mod resources;
+mod schema;
 pub mod selector;
 mod settings;
 mod state;

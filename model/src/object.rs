@@ -6,6 +6,7 @@ use std::ops::Deref;
 
 use internment::ArcIntern;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use utoipa::ToSchema;
 
 use crate::json::{Misread, ReadError};
 use crate::{Body, Json, Kind, Name, Record, Settings, StringMap};
@@ -111,9 +112,10 @@ impl<T> Deref for Object<T> {
 }
 
 /// An [`Object`] as people read it.
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Item<'o, T> {
     name: &'o str,
+    /// Absent for a cluster-scoped object.
     #[serde(skip_serializing_if = "str::is_empty")]
     namespace: &'o str,
     labels: &'o StringMap,

@@ -4,12 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::{Json, LabelSource, Name};
 
 /// Terms that must all hold. An empty selector matches everything, an invalid one nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Selector {
     /// `matchLabels` in order of key, then `matchExpressions` as listed.
     pub terms: Vec<Term>,
@@ -18,10 +19,14 @@ pub struct Selector {
 }
 
 /// One requirement on one label.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Term {
+    #[schema(value_type = String)]
     pub key: Name,
+    /// `In`, `NotIn`, `Exists` or `DoesNotExist`, unless the selector is invalid.
+    #[schema(value_type = String)]
     pub operator: Operator,
+    #[schema(value_type = Vec<String>)]
     pub values: Vec<Name>,
 }
 

@@ -12,7 +12,7 @@ use crate::webhook;
 macro_rules! policies {
     ($($variant:ident, $module:ident, $name:literal;)+) => {
         /// A policy. They run in this order.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
         pub enum Policy { $(#[serde(rename = $name)] $variant),+ }
 
         impl Policy {

@@ -3,6 +3,7 @@
 use berthd_model::Json;
 use berthd_model::json::{Misread, ReadError, SyntaxError};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// A body that is no AdmissionReview with a request, or whose object no API server would send.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,7 +17,7 @@ pub enum BadReview {
 }
 
 /// What is being done to the object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Operation {
     Create,

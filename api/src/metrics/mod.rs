@@ -25,6 +25,11 @@ use crate::{ApiError, App};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
+/// Metrics for Prometheus
+#[utoipa::path(
+    get, path = "/metrics", operation_id = "getMetrics",
+    responses((status = OK, body = str, content_type = "application/openmetrics-text", description = "All series.")),
+)]
 pub async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, ApiError> {
     let scraped = app.clone();
     let render = move |state: &berthd_model::State| {

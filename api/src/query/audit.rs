@@ -9,6 +9,7 @@ use axum::extract::{Query, State};
 use berthd_model::Name;
 use berthd_policy::audit::{self, Finding, Scope};
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::Params;
 use super::page::LARGEST_PAGE;
@@ -16,8 +17,9 @@ use crate::freshness::Marked;
 use crate::{ApiError, App};
 
 /// Which findings are wanted.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
 pub struct Question {
     /// Only the objects in this namespace.
     namespace: Option<String>,
@@ -25,6 +27,8 @@ pub struct Question {
     label_selector: Option<String>,
     /// Only the findings with this rule id.
     rule: Option<String>,
+    /// The most items in the page.
+    #[param(value_type = Option<usize>, minimum = 1)]
     limit: Option<NonZeroUsize>,
     /// The `continue` of the page before.
     #[serde(rename = "continue")]
@@ -32,18 +36,26 @@ pub struct Question {
 }
 
 /// A page of findings.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = AuditReport)]
 pub struct Report {
     items: Vec<Finding>,
     /// How many findings all pages have.
     total: usize,
     /// The same for each rule id.
+    #[schema(value_type = BTreeMap<String, usize>)]
     rules: BTreeMap<Name, usize>,
     /// Present when more follow.
     #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
     next: Option<String>,
 }
 
+/// What is stored but breaks the rules
+#[utoipa::path(
+    get, path = "/v1/audit", operation_id = "audit",
+    params(Question),
+    responses((status = OK, body = inline(Marked<Report>), description = "A page of findings.")),
+)]
 pub async fn audit(
     State(app): State<Arc<App>>,
     question: Params<Question>,

@@ -8,6 +8,7 @@ use axum::extract::{Query, State};
 use berthd_model::{Name, Time};
 use berthd_policy::{Changed, Denial, Operation, Policy, Rule, Stage};
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::Params;
 use super::page::Page;
@@ -15,7 +16,7 @@ use crate::recent::Kept;
 use crate::{ApiError, App};
 
 /// What a rule did to a request. The gravest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Denied,
@@ -27,7 +28,7 @@ pub enum Verdict {
 }
 
 /// One call of a webhook. It holds rules and paths, never the values that were written.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RecentDecision {
     /// Later decisions of one process have larger ids.
@@ -35,10 +36,13 @@ pub struct RecentDecision {
     pub time: Time,
     pub stage: Stage,
     pub operation: Operation,
+    #[schema(value_type = String)]
     pub kind: Name,
     /// Empty for a cluster-scoped object.
+    #[schema(value_type = String)]
     pub namespace: Name,
     /// The object's name, or its `generateName` while it has none.
+    #[schema(value_type = String)]
     pub name: Name,
     pub dry_run: bool,
     /// The gravest of its effects.
@@ -50,11 +54,12 @@ pub struct RecentDecision {
 }
 
 /// One thing that a rule did, or in shadow mode would have done.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Effect {
     pub verdict: Verdict,
     pub policy: Policy,
     /// The rule's id.
+    #[schema(value_type = String)]
     pub rule: Name,
     /// For a change: the field, as a JSON Pointer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,13 +70,20 @@ pub struct Effect {
 }
 
 /// Which decisions are wanted. One effect must meet all of `policy`, `rule` and `verdict`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct Question {
+    /// Only the objects in this namespace.
     namespace: Option<String>,
+    #[param(inline)]
     policy: Option<Policy>,
+    /// A rule's id.
     rule: Option<String>,
+    #[param(inline)]
     verdict: Option<Verdict>,
+    /// The most items in the page.
+    #[param(value_type = Option<usize>, minimum = 1)]
     limit: Option<NonZeroUsize>,
     /// The `continue` of the page before.
     #[serde(rename = "continue")]
@@ -90,7 +102,12 @@ impl Question {
     }
 }
 
-/// Newest first.
+/// What the webhooks did lately
+#[utoipa::path(
+    get, path = "/v1/decisions", operation_id = "listDecisions",
+    params(Question),
+    responses((status = OK, body = inline(Page<RecentDecision>), description = "A page, newest first.")),
+)]
 pub async fn list(
     State(app): State<Arc<App>>,
     question: Params<Question>,

@@ -10,6 +10,7 @@ use berthd_model::{Key, Kind};
 use berthd_policy::Context;
 use berthd_policy::explain::{self, Paging, PodExplanation, QuotaExplanation};
 use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::{Params, absent, require_mirrored};
 use crate::freshness::Marked;
@@ -19,18 +20,22 @@ const USUAL_LIMIT: usize = 20;
 const LARGEST_LIMIT: usize = 10_000;
 
 /// How much of a pod's explanation is wanted.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct PodQuestion {
     /// The most profiles to list among those that do not match; 20 unless given.
+    #[param(value_type = Option<usize>, minimum = 1)]
     limit: Option<NonZeroUsize>,
 }
 
 /// How much of a quota's explanation is wanted.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
 pub struct QuotaQuestion {
     /// The most pods, and the most children, to list; 20 unless given.
+    #[param(value_type = Option<usize>, minimum = 1)]
     limit: Option<NonZeroUsize>,
     /// The `continue` of the pods listed before.
     pods_after: Option<String>,
@@ -42,6 +47,19 @@ fn bounded(limit: Option<NonZeroUsize>) -> usize {
     limit.map_or(USUAL_LIMIT, NonZeroUsize::get).min(LARGEST_LIMIT)
 }
 
+/// Which profiles match a pod, and which quota it falls to
+#[utoipa::path(
+    get, path = "/v1/explain/pods/{namespace}/{name}", operation_id = "explainPod",
+    params(
+        ("namespace" = String, Path, example = "search"),
+        ("name" = String, Path, example = "reindex"),
+        PodQuestion,
+    ),
+    responses(
+        (status = OK, body = inline(Marked<PodExplanation>), description = "The explanation."),
+        (status = NOT_FOUND, body = ApiError, description = "There is no such pod."),
+    ),
+)]
 pub async fn pod(
     State(app): State<Arc<App>>,
     address: Result<Path<(String, String)>, PathRejection>,
@@ -58,6 +76,15 @@ pub async fn pod(
     .await
 }
 
+/// How a quota's figures arise, and how far its min can rise
+#[utoipa::path(
+    get, path = "/v1/explain/quotas/{name}", operation_id = "explainQuota",
+    params(("name" = String, Path, example = "search"), QuotaQuestion),
+    responses(
+        (status = OK, body = inline(Marked<QuotaExplanation>), description = "The explanation."),
+        (status = NOT_FOUND, body = ApiError, description = "No quota of that name has figures."),
+    ),
+)]
 pub async fn quota(
     State(app): State<Arc<App>>,
     name: Result<Path<String>, PathRejection>,

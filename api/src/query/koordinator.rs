@@ -14,6 +14,7 @@ use berthd_model::records::keys;
 use berthd_model::{Amount, Kind, ResourceList, Resources};
 use http::header::WARNING;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::quotas::{SOURCES, without_figures};
 use super::{Params, require_mirrored};
@@ -23,22 +24,24 @@ use crate::{ApiError, App, freshness};
 const STALE: &str = r#"299 - "the figures may be out of date; /v1/status says why""#;
 
 /// Which quotas are wanted. As in koord-scheduler, unknown parameters are ignored.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct InTree {
     /// Only the quotas with this tree id; all if it is empty.
     tree: Option<String>,
 }
 
 /// How much of a quota is wanted.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
 pub struct Detail {
     /// `true` adds `podCache`. Any other value does not.
     include_pods: Option<String>,
 }
 
 /// A quota and its figures, as koord-scheduler names them.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct QuotaSummary<'s> {
     name: &'s str,
@@ -67,7 +70,7 @@ pub struct QuotaSummary<'s> {
 }
 
 /// A pod that is charged to a quota.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PodSummary {
     /// It is bound to a node.
@@ -77,7 +80,7 @@ pub struct PodSummary {
 }
 
 /// An error, as koord-scheduler words it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct ErrorMessage {
     message: String,
 }
@@ -159,6 +162,15 @@ fn marked(answer: impl Serialize, state: &berthd_model::State) -> Response {
 }
 
 /// All quotas by name, in koord-scheduler's shape
+#[utoipa::path(
+    get, path = "/apis/v1/plugins/ElasticQuota/quotas", operation_id = "listQuotaSummaries",
+    params(InTree, Detail),
+    responses(
+        (status = OK, body = BTreeMap<String, QuotaSummary>, description = "All of them, in one page."),
+        (status = BAD_REQUEST, body = ErrorMessage, description = "A parameter cannot be read."),
+        (status = NOT_FOUND, body = ErrorMessage, description = "No policy that is on reads quotas."),
+    ),
+)]
 pub async fn list(
     State(app): State<Arc<App>>,
     wanted: Params<InTree>,
@@ -177,6 +189,15 @@ pub async fn list(
 }
 
 /// One quota, in koord-scheduler's shape
+#[utoipa::path(
+    get, path = "/apis/v1/plugins/ElasticQuota/quotas/{name}", operation_id = "getQuotaSummary",
+    params(("name" = String, Path, example = "search"), Detail),
+    responses(
+        (status = OK, body = QuotaSummary, description = "The quota."),
+        (status = BAD_REQUEST, body = ErrorMessage, description = "A parameter cannot be read."),
+        (status = NOT_FOUND, body = ErrorMessage, description = "No quota of that name has figures."),
+    ),
+)]
 pub async fn get(
     State(app): State<Arc<App>>,
     name: Result<Path<String>, PathRejection>,

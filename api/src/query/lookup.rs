@@ -10,6 +10,7 @@ use berthd_model::records::keys;
 use berthd_model::{Kind, Name, Phase, Scaler, StringMap};
 use berthd_policy::Miss;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::quotas::QuotaItem;
 use super::{Params, absent};
@@ -19,23 +20,29 @@ use crate::{ApiError, App};
 const WORKLOAD_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"];
 
 /// What to look up.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct Question {
+    /// The namespace of the pod or workload.
+    #[param(example = "search")]
     namespace: String,
     /// A pod's labels, as `KEY=VALUE,KEY=VALUE`.
     #[serde(default)]
     labels: String,
     /// `KIND/NAME` of an `apps/v1` workload in the namespace.
+    #[param(example = "Deployment/frontend")]
     workload: Option<String>,
 }
 
 /// What the mirror knows about a pod or workload that is being admitted.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = Lookup)]
 pub struct Answer<'s> {
     namespace: NamespaceItem<'s>,
     /// The profiles that match, in the order that they apply.
+    #[schema(value_type = Vec<String>)]
     profiles: Vec<&'s Name>,
     /// The quota that the pod would be charged to.
     quota: Option<QuotaItem<'s>>,
@@ -48,13 +55,24 @@ pub struct Answer<'s> {
     age_seconds: Option<u64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 struct NamespaceItem<'s> {
     name: &'s str,
     labels: &'s StringMap,
     annotations: &'s StringMap,
 }
 
+/// What another webhook needs to know of a pod or workload
+///
+/// A Namespace or scaler that the mirror lacks is asked of the API server first.
+#[utoipa::path(
+    get, path = "/v1/lookup", operation_id = "lookUp",
+    params(Question),
+    responses(
+        (status = OK, body = inline(Marked<Answer>), description = "Its Namespace, profiles, quota and scaler."),
+        (status = NOT_FOUND, body = ApiError, description = "There is no such Namespace."),
+    ),
+)]
 pub async fn lookup(State(app): State<Arc<App>>, question: Params<Question>) -> Result<Response, ApiError> {
     let Query(Question { namespace, labels, workload }) = question?;
     if !berthd_model::selector::is_subdomain(&namespace) {

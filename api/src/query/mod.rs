@@ -11,37 +11,37 @@ mod records;
 pub mod review;
 mod watch;
 
-use std::sync::Arc;
-
-use axum::Router;
 use axum::extract::Query;
 use axum::extract::rejection::QueryRejection;
-use axum::routing::{get, post};
 use berthd_model::{Kind, Phase, State};
+use utoipa_axum::routes;
 
-use crate::{ApiError, App, freshness, health};
+use crate::openapi::{self, Routes, described};
+use crate::{ApiError, freshness, health, metrics};
 
 /// Query parameters whose faults become an [`ApiError`] at the `?`.
 type Params<T> = Result<Query<T>, QueryRejection>;
 
-pub fn routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/metrics", get(crate::metrics::metrics))
-        .route("/v1/status", get(health::status))
-        .route("/v1/lookup", get(lookup::lookup))
-        .route("/v1/review", post(review::review))
-        .route("/v1/whatif", post(review::what_if))
-        .route("/v1/explain/pods/{namespace}/{name}", get(explain::pod))
-        .route("/v1/explain/quotas/{name}", get(explain::quota))
-        .route("/v1/audit", get(audit::audit))
-        .route("/v1/decisions", get(decisions::list))
-        .route("/v1/quotas", get(quotas::list))
-        .route("/v1/quotas/{name}", get(quotas::get))
-        .route("/apis/v1/plugins/ElasticQuota/quotas", get(koordinator::list))
-        .route("/apis/v1/plugins/ElasticQuota/quotas/{name}", get(koordinator::get))
-        .route("/v1/{resource}", get(records::list))
-        .route("/v1/{resource}/{name}", get(records::get))
-        .route("/v1/{resource}/{namespace}/{name}", get(records::get))
+pub fn routes() -> Routes {
+    described([
+        routes!(metrics::metrics),
+        routes!(openapi::document),
+        routes!(health::status),
+        routes!(lookup::lookup),
+        routes!(review::review),
+        routes!(review::what_if),
+        routes!(explain::pod),
+        routes!(explain::quota),
+        routes!(audit::audit),
+        routes!(decisions::list),
+        routes!(quotas::list),
+        routes!(quotas::get),
+        routes!(koordinator::list),
+        routes!(koordinator::get),
+        routes!(records::list),
+        routes!(records::get),
+        routes!(records::get_namespaced),
+    ])
 }
 
 /// An empty list would say that there are no such objects, which is not known of a kind that is off.

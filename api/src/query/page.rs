@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use berthd_model::{Selector, StringMap};
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::ApiError;
 
@@ -11,9 +12,11 @@ use crate::ApiError;
 pub const LARGEST_PAGE: usize = 10_000;
 
 /// Which items of a list are wanted.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
 pub struct Filter {
+    /// Only the objects in this namespace.
     pub namespace: Option<String>,
     /// As `kubectl -l` takes it.
     pub label_selector: Option<String>,
@@ -24,6 +27,8 @@ pub struct Filter {
     /// For quotas: send a line of JSON for each, then one for each change, in place of a list.
     #[serde(default)]
     pub watch: bool,
+    /// The most items in the page.
+    #[param(value_type = Option<usize>, minimum = 1)]
     pub limit: Option<NonZeroUsize>,
     /// The `continue` of the page before.
     #[serde(rename = "continue")]
@@ -31,7 +36,7 @@ pub struct Filter {
 }
 
 /// Some items of a list, in order of namespace and name.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// Present when more follow.

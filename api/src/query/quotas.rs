@@ -10,8 +10,10 @@ use axum::response::{IntoResponse, Response};
 use berthd_model::quota::{Link, QuotaTree};
 use berthd_model::{Kind, Name, ResourceList, Resources, StringMap};
 use serde::Serialize;
+use utoipa::ToSchema;
 
-use super::page::Filter;
+use super::page::{Filter, Page};
+use super::watch::Event;
 use super::{Params, absent, require_mirrored};
 use crate::freshness::Marked;
 use crate::{ApiError, App};
@@ -20,7 +22,7 @@ use crate::{ApiError, App};
 pub const SOURCES: &[Kind] = &[Kind::Quota, Kind::Pod, Kind::Node];
 
 /// A quota and its figures.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct QuotaItem<'s> {
     name: &'s str,
@@ -34,6 +36,7 @@ pub struct QuotaItem<'s> {
     #[serde(skip_serializing_if = "Option::is_none")]
     labels: Option<&'s StringMap>,
     /// The namespaces that it binds.
+    #[schema(value_type = Vec<String>)]
     namespaces: &'s [Name],
     /// Why its figures do not flow into its parent's.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +93,20 @@ impl Filter {
     }
 }
 
+/// Quotas with their figures
+///
+/// A watch takes neither `limit` nor `continue`.
+#[utoipa::path(
+    get, path = "/v1/quotas", operation_id = "listQuotas",
+    params(Filter),
+    responses(
+        (status = OK, description = "A page in order of name or, with `watch`, an event a line.", content(
+            (inline(Marked<Page<QuotaItem>>) = "application/json"),
+            (Event = "application/x-ndjson"),
+        )),
+        (status = NOT_FOUND, body = ApiError, description = "No policy that is on reads quotas."),
+    ),
+)]
 pub async fn list(State(app): State<Arc<App>>, filter: Params<Filter>) -> Result<Response, ApiError> {
     let Query(filter) = filter?;
     if filter.watch {
@@ -118,6 +135,15 @@ pub async fn list(State(app): State<Arc<App>>, filter: Params<Filter>) -> Result
     .await
 }
 
+/// One quota with its figures
+#[utoipa::path(
+    get, path = "/v1/quotas/{name}", operation_id = "getQuota",
+    params(("name" = String, Path, example = "search")),
+    responses(
+        (status = OK, body = inline(Marked<QuotaItem>), description = "The quota."),
+        (status = NOT_FOUND, body = ApiError, description = "No quota of that name has figures."),
+    ),
+)]
 pub async fn get(
     State(app): State<Arc<App>>,
     name: Result<Path<String>, PathRejection>,

@@ -7,25 +7,21 @@ use axum::Json;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Response};
-use berthd_model::{Entry, Key, Kind};
+use berthd_model::{Entry, Item, Key, Kind};
 use serde::Deserialize;
+use utoipa::IntoParams;
 
-use super::page::Filter;
+use super::page::{Filter, Page};
 use super::{Params, require_mirrored};
 use crate::freshness::Marked;
+use crate::openapi::AnyBody;
 use crate::{ApiError, App};
 
-/// Where an object is, as a path or its query gives it.
-#[derive(Debug, Deserialize)]
-pub struct Address {
-    resource: String,
-    namespace: Option<String>,
-    name: String,
-}
-
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct InNamespace {
+    /// The namespace of the object.
     namespace: Option<String>,
 }
 
@@ -39,6 +35,15 @@ fn kind_of(resource: &str, namespace: Option<&str>) -> Result<Kind, ApiError> {
     Ok(kind)
 }
 
+/// The mirrored {kind} objects
+#[utoipa::path(
+    get, path = "/v1/{resource}", operation_id = "list{kind}",
+    params(Filter),
+    responses(
+        (status = OK, body = inline(Marked<Page<Item<AnyBody>>>), description = "A page of records."),
+        (status = NOT_FOUND, body = ApiError, description = "No policy that is on reads this kind."),
+    ),
+)]
 pub async fn list(
     State(app): State<Arc<App>>,
     resource: Result<Path<String>, PathRejection>,
@@ -71,20 +76,49 @@ pub async fn list(
     .await
 }
 
+/// One mirrored {kind}
+#[utoipa::path(
+    get, path = "/v1/{resource}/{name}", operation_id = "get{kind}",
+    params(("name" = String, Path), InNamespace),
+    responses(
+        (status = OK, body = inline(Marked<Item<AnyBody>>), description = "Its record."),
+        (status = NOT_FOUND, body = ApiError, description = "It is not mirrored, or cannot be read."),
+    ),
+)]
 pub async fn get(
     State(app): State<Arc<App>>,
-    address: Result<Path<Address>, PathRejection>,
+    address: Result<Path<(String, String)>, PathRejection>,
     params: Params<InNamespace>,
 ) -> Result<Response, ApiError> {
-    let Path(Address { resource, namespace, name }) = address?;
-    let namespace = namespace.or(params?.0.namespace);
-    let kind = kind_of(&resource, namespace.as_deref())?;
+    let Path((resource, name)) = address?;
+    find(&app, &resource, params?.0.namespace, &name)
+}
+
+/// One mirrored {kind}, with its namespace in the path
+#[utoipa::path(
+    get, path = "/v1/{resource}/{namespace}/{name}", operation_id = "getNamespaced{kind}",
+    params(("namespace" = String, Path), ("name" = String, Path)),
+    responses(
+        (status = OK, body = inline(Marked<Item<AnyBody>>), description = "Its record."),
+        (status = NOT_FOUND, body = ApiError, description = "It is not mirrored, or cannot be read."),
+    ),
+)]
+pub async fn get_namespaced(
+    State(app): State<Arc<App>>,
+    address: Result<Path<(String, String, String)>, PathRejection>,
+) -> Result<Response, ApiError> {
+    let Path((resource, namespace, name)) = address?;
+    find(&app, &resource, Some(namespace), &name)
+}
+
+fn find(app: &App, resource: &str, namespace: Option<String>, name: &str) -> Result<Response, ApiError> {
+    let kind = kind_of(resource, namespace.as_deref())?;
     if kind.namespaced() && namespace.is_none() {
         return Err(ApiError::bad_request(format!(
             "{resource} are namespaced: ask for /v1/{resource}/NAMESPACE/{name}"
         )));
     }
-    let (key, state) = (Key::new(&namespace.unwrap_or_default(), &name), app.mirror.snapshot());
+    let (key, state) = (Key::new(&namespace.unwrap_or_default(), name), app.mirror.snapshot());
     require_mirrored(&state, kind)?;
     match state.entry(kind, &key) {
         Some(Entry::Record(record)) => Ok(Json(Marked::new(record.item(), &state, &[kind])).into_response()),

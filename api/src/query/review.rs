@@ -8,31 +8,36 @@ use berthd_policy::simulate::{Outcome, QuotaChange, Simulation, Step, quota_chan
 use berthd_policy::{Context, Stage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
 
 use super::Params;
 use crate::body::Received;
+use crate::freshness::Marked;
+use crate::openapi::{Manifest, Reviewed};
 use crate::{ApiError, App, admission};
 
 /// The most quotas whose figures one answer gives.
 const MOST_QUOTAS: usize = 1000;
 
 /// Where manifests go.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct Destination {
     /// For manifests that name no namespace; `default` unless given.
     namespace: Option<String>,
 }
 
 /// Writes to try, in order.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"steps": [{"resize": {"quota": "search", "min": {"cpu": "30"}}}]})))]
 pub struct Proposal {
     pub steps: Vec<Step>,
 }
 
 /// What would become of some objects.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Verdicts {
     /// Whether every object is allowed, and the pods of every workload would be.
     pub allowed: bool,
@@ -41,7 +46,7 @@ pub struct Verdicts {
 }
 
 /// What would become of some objects, and of the quotas' figures.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Forecast {
     #[serde(flatten)]
@@ -57,8 +62,16 @@ struct Typed {
     kind: Option<String>,
 }
 
-/// Takes an AdmissionReview, and answers with one; or a manifest or a `List` of them, and answers with
-/// [`Verdicts`].
+/// What admission would answer
+///
+/// An AdmissionReview is answered with one. A manifest, or a `List` of them, gets a verdict for each object.
+/// Nothing changes.
+#[utoipa::path(
+    post, path = "/v1/review", operation_id = "review",
+    params(Destination),
+    request_body = Manifest,
+    responses((status = OK, body = Reviewed, description = "The verdicts, denials included.")),
+)]
 pub async fn review(
     State(app): State<Arc<App>>,
     destination: Params<Destination>,
@@ -83,7 +96,15 @@ pub async fn review(
     .map(IntoResponse::into_response)
 }
 
-/// Takes a [`Proposal`], and answers with a [`Forecast`].
+/// What some writes would do to the quotas' figures
+///
+/// Nothing changes.
+#[utoipa::path(
+    post, path = "/v1/whatif", operation_id = "whatIf",
+    params(Destination),
+    request_body = Proposal,
+    responses((status = OK, body = inline(Marked<Forecast>), description = "The verdicts and the figures.")),
+)]
 pub async fn what_if(
     State(app): State<Arc<App>>,
     destination: Params<Destination>,

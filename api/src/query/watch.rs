@@ -16,6 +16,7 @@ use http::{StatusCode, header};
 use serde::Serialize;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep};
+use utoipa::ToSchema;
 
 use super::page::Filter;
 use super::quotas::{QuotaItem, SOURCES};
@@ -30,9 +31,10 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 const CHUNK_BYTES: usize = 64 << 10;
 
 /// One line of a watch.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = WatchEvent)]
 #[serde(tag = "type", content = "object", rename_all = "UPPERCASE")]
-enum Event<'s> {
+pub enum Event<'s> {
     Added(QuotaItem<'s>),
     Modified(QuotaItem<'s>),
     /// Gone, or no longer passing the filters. It is given as it was last sent.

@@ -2,22 +2,24 @@
 
 use imbl::OrdSet;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::records::{Hpa, Hvpa, Target};
 use crate::tally::Sign;
 use crate::{Key, Name, Object};
 
 /// An autoscaler, as its workload sees it. Of several, the least counts.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Scaler {
     pub kind: ScalerKind,
+    #[schema(value_type = String)]
     pub name: Name,
     pub max_replicas: i64,
 }
 
 /// The kinds of autoscaler, in order of precedence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub enum ScalerKind {
     HorizontalPodAutoscaler,
     Hvpa,

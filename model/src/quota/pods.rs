@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use imbl::OrdSet;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{DEFAULT, Flow, QuotaTree, ROOT, Usage, is_built_in};
 use crate::records::{Pod, PodPhase, keys};
@@ -31,7 +32,7 @@ pub struct GroupNames {
 }
 
 /// Why a pod wants the quota that it does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Assignment {
     /// Its label names the quota.

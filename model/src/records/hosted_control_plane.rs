@@ -1,10 +1,11 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::{Body, Embedded, Json, Name, Settings, StringMap};
 
 /// HyperShift's `HostedControlPlane`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HostedControlPlane {
     /// Those under `hypershift.openshift.io` and its subdomains.
@@ -12,6 +13,7 @@ pub struct HostedControlPlane {
     pub highly_available: bool,
     /// `spec.controlPlaneReleaseImage` if it is present, else `spec.releaseImage`.
     pub release_image: String,
+    #[schema(value_type = String)]
     pub platform: Name,
     pub node_selector: StringMap,
     pub tolerations: Vec<Embedded>,

@@ -1,10 +1,11 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::{Body, Json, Key, Settings, StringMap};
 
 /// A `Namespace`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Namespace {
     pub annotations: StringMap,
     /// It is being deleted.

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Annotation;
 use crate::json::Misread;
@@ -7,15 +8,17 @@ use crate::{Amount, Body, Interned, Json, Resources, Settings, StringMap, Time};
 const RESERVATION: &str = "node.koordinator.sh/reservation";
 
 /// A `Node`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Node {
     /// Those that the choice of a node to avoid reads.
+    #[schema(value_type = StringMap)]
     pub annotations: Interned<StringMap>,
     pub created: Option<Time>,
     pub terminating: bool,
     pub unschedulable: bool,
     pub ready: bool,
+    #[schema(value_type = Resources)]
     pub allocatable: Interned<Resources>,
     /// What Koordinator's reservation annotation keeps from quotas.
     pub reserved: Annotation<Resources>,

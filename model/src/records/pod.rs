@@ -1,14 +1,17 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::{Body, Interned, Json, Name, Resources, Settings, Time};
 
 /// A `Pod`. Most status updates leave this as it is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Pod {
+    #[schema(value_type = PodSpec)]
     pub spec: Interned<PodSpec>,
     /// Empty until the pod is bound.
+    #[schema(value_type = String)]
     pub node: Name,
     pub phase: PodPhase,
     /// For a pod that is being deleted: its `deletionTimestamp` plus its grace period.
@@ -17,18 +20,20 @@ pub struct Pod {
 }
 
 /// What the replicas of a workload have in common.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PodSpec {
     /// Of all its containers, without overhead.
     pub request: Resources,
     pub overhead: Resources,
+    #[schema(value_type = String)]
     pub scheduler_name: Name,
+    #[schema(value_type = String)]
     pub priority_class_name: Name,
 }
 
 /// `status.phase`
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum PodPhase {
     Pending,
     Running,
@@ -38,7 +43,7 @@ pub enum PodPhase {
 }
 
 /// Whether a pod adds to its node's load.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Activity {
     Active,

@@ -1,13 +1,15 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::{Body, Json, Name, Settings};
 
 /// A `PriorityClass`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PriorityClass {
     pub value: i64,
+    #[schema(value_type = Option<String>)]
     pub preemption_policy: Option<Name>,
     /// Pods that name no class get this one.
     pub global_default: bool,

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::{Body, Embedded, Json, Name, Selector, Settings, StringMap};
@@ -6,7 +7,7 @@ use crate::{Body, Embedded, Json, Name, Selector, Settings, StringMap};
 const SKIP_UPDATE_RESOURCES: &str = "config.koordinator.sh/skip-update-resources";
 
 /// A `ClusterColocationProfile`: which pods it selects, and what it gives them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Profile {
     pub namespace_selector: Selector,
@@ -21,15 +22,18 @@ pub struct Profile {
     pub label_keys_mapping: StringMap,
     pub annotation_keys_mapping: StringMap,
     pub label_suffixes: StringMap,
+    #[schema(value_type = String)]
     pub scheduler_name: Name,
+    #[schema(value_type = String)]
     pub qos_class: Name,
+    #[schema(value_type = String)]
     pub priority_class_name: Name,
     pub koordinator_priority: Option<i64>,
     pub patch: Option<Embedded>,
 }
 
 /// The share of its matching pods that a profile is applied to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Probability {
     /// From 0 to 100.

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::quota::ROOT;
@@ -23,7 +24,7 @@ pub mod keys {
 }
 
 /// An annotation whose text is JSON.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Annotation<T> {
     /// Missing or empty.
@@ -61,17 +62,21 @@ impl<T> Annotation<T> {
 }
 
 /// An `ElasticQuota`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Quota {
+    #[schema(value_type = String)]
     pub uid: Name,
+    #[schema(value_type = String)]
     pub resource_version: Name,
     pub created: Option<Time>,
     pub terminating: bool,
     /// Never empty, but for the root quota itself.
+    #[schema(value_type = String)]
     pub parent: Name,
     pub is_parent: bool,
     /// Empty for the default tree.
+    #[schema(value_type = String)]
     pub tree: Name,
     /// It heads its tree.
     pub is_root: bool,
@@ -86,14 +91,16 @@ pub struct Quota {
     pub shared_weight: Annotation<ResourceList>,
     pub total_resource: Annotation<ResourceList>,
     /// The namespaces that it binds, sorted.
+    #[schema(value_type = Annotation<Vec<String>>)]
     pub namespaces: Annotation<Vec<Name>>,
     /// The resources whose max must cover what is used.
+    #[schema(value_type = Annotation<Vec<String>>)]
     pub strict_keys: Annotation<Vec<Name>>,
     pub reported: Reported,
 }
 
 /// The figures that koord-scheduler last wrote to a quota. No decision reads them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Reported {
     pub request: Option<ResourceList>,
     pub used: Option<ResourceList>,
@@ -202,7 +209,7 @@ impl Body for Quota {
 }
 
 /// An `ElasticQuotaProfile`: the nodes of the tree that it is labelled with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct QuotaProfile {
     pub node_selector: Selector,

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::selector::{Operator, Term};
@@ -10,9 +11,10 @@ const MUST_BE_STATED: [&str; 6] =
 
 /// A `ResourceQuota`: what it forces containers to state, and of which pods. Usage is left out, so the
 /// status update that follows every pod leaves this as it is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ResourceQuota {
     /// Its limits on CPU and memory, by their names in `hard`.
+    #[schema(value_type = Vec<String>)]
     pub required: Vec<Name>,
     /// `scopes`, then `scopeSelector`, keyed by scope name. It covers the pods for which all hold.
     pub scopes: Vec<Term>,

@@ -1,14 +1,18 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::json::Misread;
 use crate::{Body, Json, Name, Settings};
 
 /// The workload that an autoscaler scales.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
+    #[schema(value_type = String)]
     pub api_version: Name,
+    #[schema(value_type = String)]
     pub kind: Name,
+    #[schema(value_type = String)]
     pub name: Name,
 }
 
@@ -23,7 +27,7 @@ impl Target {
 }
 
 /// A `HorizontalPodAutoscaler`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Hpa {
     pub target: Target,
@@ -43,7 +47,7 @@ impl Body for Hpa {
 }
 
 /// Gardener's `Hvpa`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Hvpa {
     pub target: Target,

@@ -8,6 +8,7 @@ mod quotas;
 
 use berthd_model::{Key, Kind, Name, Selector, StringMap};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Context, Policy};
 
@@ -21,13 +22,16 @@ pub mod rules {
 }
 
 /// One thing that is unsound.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     /// The rule's id.
+    #[schema(value_type = String)]
     pub rule: Name,
     pub kind: Kind,
     /// Empty for a cluster-scoped object.
+    #[schema(value_type = String)]
     pub namespace: Name,
+    #[schema(value_type = String)]
     pub name: Name,
     /// How many more pods of the namespace have the same fault.
     pub others: usize,

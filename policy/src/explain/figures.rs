@@ -4,13 +4,15 @@
 use berthd_model::quota::{Account, Figures, Line, Link, Usage};
 use berthd_model::{Amount, Name, Quantity};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Headroom;
 use crate::Context;
 
 /// One resource of one quota.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ResourceFigures {
+    #[schema(value_type = String)]
     pub resource: Name,
     pub min: Quantity,
     /// Null if its max does not name the resource. Its own pods are then not charged for it.
@@ -26,7 +28,7 @@ pub struct ResourceFigures {
 }
 
 /// A value and where it comes from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Figure {
     pub value: Quantity,
     /// Its terms, in words.

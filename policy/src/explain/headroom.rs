@@ -3,12 +3,13 @@
 use berthd_model::records::Quota;
 use berthd_model::{Amount, Name, Object, Quantity};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::policies::quota::{Write, judge, rules};
 use crate::{Context, Denial};
 
 /// How far one resource of a quota's min can rise while nothing else changes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Headroom {
     /// The largest min that admission allows; the present one if it allows no more.
@@ -16,6 +17,7 @@ pub struct Headroom {
     /// That, less the present min.
     pub more: Quantity,
     /// The id of the rule that denies any more.
+    #[schema(value_type = String)]
     pub rule: Name,
     /// The figures behind that rule.
     pub reason: String,

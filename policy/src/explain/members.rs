@@ -8,22 +8,25 @@ use berthd_model::quota::{DEFAULT, Group, GroupNames, Link, QuotaTree, Usage};
 use berthd_model::records::keys;
 use berthd_model::{Amount, Key, Name, ResourceList, Resources, State};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Paging;
 
 /// Pods that belong to a quota for the same reason.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PodGroup {
     /// The quota label that they have; null for the unlabelled pods of a namespace.
+    #[schema(value_type = Option<String>)]
     pub label: Option<Name>,
     /// Their namespace, if they are unlabelled.
+    #[schema(value_type = Option<String>)]
     pub namespace: Option<Name>,
     pub request: Resources,
     pub used: Resources,
 }
 
 /// A page of the pods that are charged to the quota itself, in order of namespace and name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Members {
     pub items: Vec<Member>,
     /// Present when more follow: pass it as `podsAfter`.
@@ -32,28 +35,33 @@ pub struct Members {
 }
 
 /// A pod that is charged to a quota.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Member {
+    #[schema(value_type = String)]
     pub namespace: Name,
+    #[schema(value_type = String)]
     pub name: Name,
     /// Empty while it is pending, and so adds to `request` but not to `used`.
+    #[schema(value_type = String)]
     pub node: Name,
     pub charged: Resources,
 }
 
 /// A page of a quota's children, in order of name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Children {
     pub items: Vec<Child>,
     pub total: usize,
     /// Present when more follow: pass it as `childrenAfter`.
     #[serde(rename = "continue", default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub next: Option<Name>,
 }
 
 /// What a child adds to its parent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Child {
+    #[schema(value_type = String)]
     pub name: Name,
     /// Its figures do not flow into the parent's.
     pub detached: bool,

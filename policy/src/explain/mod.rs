@@ -9,6 +9,7 @@ mod quota;
 use berthd_model::Name;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 pub use figures::{Figure, ResourceFigures};
 pub use headroom::Headroom;
@@ -20,13 +21,15 @@ use crate::Policy;
 use crate::document::{Author, Edit};
 
 /// Who wrote a value.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Writer {
     pub policy: Policy,
     /// The rule's id.
+    #[schema(value_type = String)]
     pub rule: Name,
     /// The object that asked for the value, such as a profile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub source: Option<Name>,
 }
 
@@ -38,7 +41,7 @@ impl Writer {
 }
 
 /// One field that a policy changes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct FieldChange {
     /// A JSON Pointer.
     pub path: String,
@@ -68,10 +71,11 @@ impl FieldChange {
 }
 
 /// A denial or a warning.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Remark {
     pub policy: Policy,
     /// The rule's id.
+    #[schema(value_type = String)]
     pub rule: Name,
     /// The values that were compared, and what to change.
     pub message: String,

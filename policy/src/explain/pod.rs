@@ -4,19 +4,23 @@ use berthd_model::quota::{Assignment, ROOT};
 use berthd_model::records::{Pod, PodPhase, Probability, Profile, keys};
 use berthd_model::{LabelSource, Name, Object, Resources, State, StringMap};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{FieldChange, Remark, Writer};
 use crate::policies::colocation::{self, Class, Qos, SelectorField, Verdict};
 use crate::{Context, Policy, Review, Stage, stored};
 
 /// A stored pod, judged by the profiles and quotas as they are now.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PodExplanation {
+    #[schema(value_type = String)]
     pub namespace: Name,
+    #[schema(value_type = String)]
     pub name: Name,
     pub phase: PodPhase,
     /// Empty until it is bound.
+    #[schema(value_type = String)]
     pub node: Name,
     /// Koordinator's priority class, such as `koord-batch`.
     pub class: String,
@@ -36,7 +40,7 @@ pub struct PodExplanation {
 }
 
 /// How the profiles fare against one pod.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ProfileMatches {
     /// Those that match, in the order that they apply, then some of the others.
     pub items: Vec<ProfileMatch>,
@@ -45,8 +49,9 @@ pub struct ProfileMatches {
 }
 
 /// How one profile fares against one pod.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ProfileMatch {
+    #[schema(value_type = String)]
     pub name: Name,
     pub matched: bool,
     /// The selector term that does not hold.
@@ -57,7 +62,7 @@ pub struct ProfileMatch {
 }
 
 /// A field in which one profile replaces what another wrote.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Overwrite {
     /// A JSON Pointer.
     pub path: String,
@@ -68,9 +73,10 @@ pub struct Overwrite {
 }
 
 /// The quota that a pod falls to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PodQuota {
     /// Null if it is charged to none.
+    #[schema(value_type = Option<String>)]
     pub name: Option<Name>,
     /// Why that one.
     pub reason: String,

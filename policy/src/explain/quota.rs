@@ -3,21 +3,26 @@
 use berthd_model::quota::{Link, QuotaTree};
 use berthd_model::{Key, Name};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Children, Members, PodGroup, Remark, ResourceFigures, members};
 use crate::Context;
 use crate::policies::quota::violations;
 
 /// How a quota's figures arise.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct QuotaExplanation {
+    #[schema(value_type = String)]
     pub name: Name,
     /// Empty for a built-in quota that has no object.
+    #[schema(value_type = String)]
     pub namespace: Name,
     /// The quotas that its figures flow into, its parent first.
+    #[schema(value_type = Vec<String>)]
     pub ancestors: Vec<Name>,
     /// Empty for the default tree.
+    #[schema(value_type = String)]
     pub tree: Name,
     pub is_parent: bool,
     /// Whether others may use the part of its min that it does not.

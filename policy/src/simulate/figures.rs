@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use berthd_model::quota::{QuotaTree, ROOT};
 use berthd_model::{Name, Quantity, Resources, State};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 const FIGURES: [&str; 7] = ["min", "max", "request", "used", "allocated", "guaranteed", "runtime"];
 
 /// A quota that comes, goes, or has other figures afterwards.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct QuotaChange {
+    #[schema(value_type = String)]
     pub name: Name,
     /// Whether it exists before.
     pub existed: bool,
@@ -21,10 +23,12 @@ pub struct QuotaChange {
 }
 
 /// One figure of one resource, before and after.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct FigureChange {
+    #[schema(value_type = String)]
     pub resource: Name,
     /// `min`, `max`, `request`, `used`, `allocated`, `guaranteed` or `runtime`.
+    #[schema(value_type = String)]
     pub figure: Name,
     /// Null where the quota or the figure does not list the resource.
     pub before: Option<Quantity>,

@@ -16,6 +16,7 @@ use berthd_model::records::Namespace;
 use berthd_model::{Change, Json, Key, Kind, Name, Object, Record, ResourceList, State};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 pub use figures::{FigureChange, QuotaChange, quota_changes};
 pub use outcome::{Judgement, Outcome, Shadow};
@@ -29,7 +30,7 @@ use defaults::Defaults;
 const UNMATCHED_PROFILES: usize = 10;
 
 /// One proposed write.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Step {
     /// A manifest to create or, if the object is there, to update as `kubectl apply` would.
@@ -38,6 +39,7 @@ pub enum Step {
     Delete(Value),
     /// New values for some resources of a stored quota.
     Resize {
+        #[schema(value_type = String)]
         quota: Name,
         #[serde(default)]
         min: ResourceList,

@@ -3,16 +3,20 @@
 use berthd_model::Name;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::explain::{FieldChange, PodQuota, ProfileMatches, Remark};
 use crate::{Operation, Policy, Review};
 
 /// What would become of one object.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
+    #[schema(value_type = String)]
     pub kind: Name,
     /// Empty for a cluster-scoped object.
+    #[schema(value_type = String)]
     pub namespace: Name,
+    #[schema(value_type = String)]
     pub name: Name,
     pub operation: Operation,
     #[serde(flatten)]
@@ -26,7 +30,7 @@ pub struct Outcome {
 }
 
 /// What the webhooks would say.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Judgement {
     pub allowed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -49,13 +53,14 @@ pub struct Judgement {
 }
 
 /// What one policy in shadow mode would do in one webhook.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Shadow {
     pub policy: Policy,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denial: Option<Remark>,
     pub warnings: Vec<Remark>,
     /// The ids of the rules that would change something.
+    #[schema(value_type = Vec<String>)]
     pub rules: Vec<Name>,
 }
 
