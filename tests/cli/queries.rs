@@ -123,6 +123,33 @@ fn an_error_is_json_with_the_cause() {
 }
 
 #[test]
+fn a_body_that_is_no_object_is_a_bad_request() {
+    let daemon = sample_daemon();
+    for (path, body) in [("/v1/review", json!(["Pod"])), ("/v1/whatif", json!([[]]))] {
+        let reply = daemon.query().post(path, &body);
+        let error = json!({"error": "the body cannot be read: expected a JSON object"});
+        assert_eq!((reply.status, reply.body), (400, error), "{path}");
+    }
+}
+
+#[test]
+fn a_manifest_is_reviewed_the_same_alone_and_in_a_list() {
+    let daemon = sample_daemon();
+    let pod = yaml("{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {tier: online}}}");
+    let review = |body: &Value| daemon.query().post("/v1/review", body).ok();
+    assert_eq!(review(&pod), review(&json!({"kind": "List", "items": [pod]})));
+}
+
+#[test]
+fn the_openapi_document_is_served_and_has_the_watch() {
+    let document = sample_daemon().get("/openapi.json").ok();
+    let list = &document["paths"]["/v1/quotas"]["get"];
+    assert!(list["parameters"].as_array().unwrap().iter().any(|parameter| parameter["name"] == "watch"));
+    let events = &list["responses"]["200"]["content"]["application/x-ndjson"];
+    assert_eq!(events["schema"]["$ref"], "#/components/schemas/WatchEvent");
+}
+
+#[test]
 fn the_plain_port_refuses_a_foreign_host_name() {
     let daemon = sample_daemon();
     let status = |host: &str| {

@@ -85,7 +85,7 @@ pub async fn review(
     };
     app.consult(move |context| {
         let mut sent: Value = parse(&body)?;
-        let manifests = match sent["items"].as_array_mut().filter(|_| kind == "List") {
+        let manifests = match sent.get_mut("items").and_then(Value::as_array_mut).filter(|_| kind == "List") {
             Some(items) => std::mem::take(items),
             None => vec![sent],
         };
@@ -129,6 +129,10 @@ fn parse<T: serde::de::DeserializeOwned>(body: &Received) -> Result<T, ApiError>
         |cause: &dyn std::fmt::Display| ApiError::bad_request(format!("the body cannot be read: {cause}"));
     // For its limit on the number of values, which bounds the memory that a body can take.
     berthd_model::Json::parse(body.text()?).map_err(|error| unreadable(&error))?;
+    // serde would take a list for the fields of a struct, in order.
+    if !body.text()?.trim_start().starts_with('{') {
+        return Err(unreadable(&"expected a JSON object"));
+    }
     serde_json::from_str(body.text()?).map_err(|error| unreadable(&error))
 }
 
