@@ -43,6 +43,55 @@ fn a_bad_manifest_is_named_with_its_file_place_and_cause() {
 }
 
 #[test]
+fn a_misspelt_type_is_an_error_and_not_some_other_kind() {
+    let scratch = Scratch::new();
+    let cases = [
+        ("scheduling.sigs.k8s.io/v1alpha1", "ELASTICQUOTA", "write ElasticQuota"),
+        ("apps/v1", "deployment", "write Deployment"),
+        ("v1", "list", "write List"),
+        ("v1", "Pod.", "found \"Pod.\""),
+        ("v1", " Pod", "found \" Pod\""),
+        ("v1", "Ｐod", "ASCII"),
+        ("Apps/v1", "Deployment", "found \"Apps/v1\""),
+    ];
+    let write = |api_version: &str, kind: &str| {
+        scratch.write("a.yaml", format!("apiVersion: {api_version}\nkind: '{kind}'\nmetadata: {{name: a}}\n"))
+    };
+    for (api_version, kind, cause) in cases {
+        write(api_version, kind);
+        scratch.run(&["quotas", "--state", "a.yaml"]).fails_with(&["a.yaml, line 1", cause]);
+        scratch.run(&["review", "--state", "-", "a.yaml"]).fails_with(&["a.yaml, line 1", cause]);
+    }
+    write("example.com/v1", "POD");
+    assert_eq!(scratch.run(&["get", "pods", "--state", "a.yaml", "-o", "json"]).json(), yaml("items: []"));
+}
+
+#[test]
+fn what_pasting_leaves_in_a_file_is_named() {
+    let scratch = Scratch::new();
+    let cases = [
+        (NAMESPACE.replace("kind: ", "kind:\u{a0}"), "Line 2 has a no-break space"),
+        (format!("{NAMESPACE}spec:\n\u{a0} finalizers: []\n"), "finalizers is indented with no-break spaces"),
+        (format!("```yaml\n{NAMESPACE}```\n"), "Line 1 is a Markdown fence"),
+        (format!("// ours\n{:#}", yaml(NAMESPACE)), "Line 1 begins with //"),
+    ];
+    for (content, cause) in cases {
+        scratch.write("a.yaml", content);
+        scratch.run(&["quotas", "--state", "a.yaml"]).fails_with(&["a.yaml", cause]);
+    }
+    scratch.write("config.yaml", "maxStaleness:\u{a0}1m\n");
+    scratch.run(&["quotas", "--config", "config.yaml"]).fails_with(&["Line 1 has a no-break space"]);
+}
+
+#[test]
+fn an_empty_state_file_gets_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("dump.json", "");
+    let output = scratch.run(&["audit", "--state", "dump.json"]);
+    assert_eq!((output.code, output.stderr.as_str()), (0, "warning: dump.json is empty\n"));
+}
+
+#[test]
 fn aliases_that_multiply_without_end_are_refused() {
     let scratch = Scratch::new();
     let levels =

@@ -12,6 +12,8 @@ use serde_json::value::RawValue;
 use serde_saphyr::Spanned;
 use walkdir::{DirEntry, WalkDir};
 
+use super::slips;
+
 /// The content of a file, and what to call it in messages.
 pub struct Text {
     pub name: String,
@@ -109,11 +111,16 @@ impl Text {
         let mut documents: Vec<Spanned<Value>> = Vec::new();
         match (serde_saphyr::from_multiple_with_options(&self.content, super::yaml_options()), json) {
             (Ok(read), _) => documents.extend(read),
-            (Err(_), Some(Err(error))) => bail!("{} is not valid JSON: {error}", self.name),
-            (Err(error), _) => bail!("{} is not valid YAML: {error}", self.name),
+            (Err(_), Some(Err(error))) => {
+                bail!("{} is not valid JSON: {error}{}", self.name, slips::hints(&self.content))
+            }
+            (Err(error), _) => {
+                bail!("{} is not valid YAML: {error}{}", self.name, slips::hints(&self.content))
+            }
         }
         documents.into_iter().try_for_each(|document| {
             let place = Place { text: self, start: Start::Line(document.referenced.line()), item: None };
+            slips::check_indentation(&document.value).with_context(|| place.to_string())?;
             unpack(&Json::from(&document.value), place, None, visit)
         })
     }
@@ -167,6 +174,7 @@ fn unpack(
     if api_version.is_empty() || kind.is_empty() {
         bail!("{place}: this is no Kubernetes manifest: it needs apiVersion and kind");
     }
+    slips::check_type(api_version, kind).with_context(|| place.to_string())?;
     if !kind.ends_with("List") || json.get("items").is_absent() {
         return visit(Manifest { json, place });
     }

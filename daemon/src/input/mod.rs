@@ -1,6 +1,7 @@
 //! Files as people write them: the configuration and manifests, read as kubectl reads them.
 
 mod manifests;
+mod slips;
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +20,8 @@ pub fn read_config(file: Option<&Path>) -> Result<Config> {
 pub fn parse_config(text: &Text) -> Result<Config> {
     let read = || -> Result<Config> {
         let mut documents: Vec<Option<Config>> =
-            serde_saphyr::from_multiple_with_options(&text.content, yaml_options())?;
+            serde_saphyr::from_multiple_with_options(&text.content, yaml_options())
+                .map_err(|error| anyhow!("{error}{}", slips::hints(&text.content)))?;
         documents.retain(Option::is_some);
         if documents.len() > 1 {
             bail!("it holds {} documents, and a configuration is one", documents.len());
@@ -37,7 +39,12 @@ pub fn read_state(paths: &[PathBuf], settings: Settings, mut warn: impl FnMut(St
     let mut state = State::new(settings, crate::writer::now());
     for path in paths {
         for file in manifests::files_in(path)? {
-            load(&Text::read(&file)?, &mut state, &mut warn)?;
+            let text = Text::read(&file)?;
+            // A failed export leaves such a file, and an audit of nothing finds nothing.
+            if text.content.trim().is_empty() {
+                warn(format!("{} is empty", text.name));
+            }
+            load(&text, &mut state, &mut warn)?;
         }
     }
     Ok(state)
