@@ -40,8 +40,9 @@ struct Names {
     namespaced: bool,
 }
 
+// `$kind` is a `tt` because utoipa does not see a `literal` in `serde(rename)`.
 macro_rules! kinds {
-    ($($type:ident, $table:ident: $group:literal $version:literal $kind:literal $plural:literal, $route:literal, $namespaced:literal;)+) => {
+    ($($type:ident, $table:ident: $group:literal $version:literal $kind:tt $plural:literal, $route:literal, $namespaced:literal;)+) => {
         /// A kind of object that berthd can mirror.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         pub enum Kind { $(#[serde(rename = $kind)] $type),+ }

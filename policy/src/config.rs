@@ -9,8 +9,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::policies::{self, Logic};
 use crate::webhook;
 
+// `$name` is a `tt` because utoipa does not see a `literal` in `serde(rename)`.
 macro_rules! policies {
-    ($($variant:ident, $module:ident, $name:literal;)+) => {
+    ($($variant:ident, $module:ident, $name:tt;)+) => {
         /// A policy. They run in this order.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
         pub enum Policy { $(#[serde(rename = $name)] $variant),+ }

@@ -104,6 +104,7 @@ struct Retry {
 #[derive(Serialize, ToSchema)]
 #[schema(examples(json!(pod())))]
 pub struct Manifest {
+    #[schema(min_length = 1)]
     kind: String,
 }
 

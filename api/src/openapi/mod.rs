@@ -3,6 +3,7 @@
 
 mod admission;
 mod kinds;
+mod parameters;
 
 use std::sync::{Arc, LazyLock};
 
@@ -68,7 +69,7 @@ fn build() -> Value {
             "license": {"name": env!("CARGO_PKG_LICENSE"), "identifier": env!("CARGO_PKG_LICENSE")},
         },
         "servers": [{"url": "/", "description": "Where this document came from"}, plain, tls],
-        "components": {"securitySchemes": {"token": {
+        "components": {"schemas": parameters::schemas(), "securitySchemes": {"token": {
             "type": "http",
             "scheme": "bearer",
             "description": "On the TLS port: a token that the API server authorises for the path.",
@@ -79,6 +80,7 @@ fn build() -> Value {
         for (path, methods) in members(&mut group["paths"]) {
             for (_, operation) in members(methods) {
                 add_failures(operation, failures);
+                parameters::narrow(operation);
                 absorb(operation, &common);
             }
             document["paths"][path] = methods.take();
@@ -115,7 +117,7 @@ fn absorb(object: &mut Value, more: &Value) {
 #[cfg(test)]
 mod tests {
     use berthd_model::{Kind, Mirror, State};
-    use berthd_policy::Config;
+    use berthd_policy::{Config, Policy};
 
     use super::*;
     use crate::Limits;
@@ -157,6 +159,13 @@ mod tests {
                 assert!(document["paths"].get(&path).is_some(), "{path} is not in /openapi.json");
             }
         }
+    }
+
+    #[test]
+    fn kinds_and_policies_are_spelt_as_answers_spell_them() {
+        let schemas = &build()["components"]["schemas"];
+        assert_eq!(schemas["Kind"]["enum"], json!(Kind::ALL));
+        assert_eq!(schemas["Policy"]["enum"], json!(Policy::ALL));
     }
 
     #[test]

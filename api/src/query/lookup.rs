@@ -17,7 +17,7 @@ use super::{Params, absent};
 use crate::freshness::{self, Marked};
 use crate::{ApiError, App};
 
-const WORKLOAD_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"];
+pub const WORKLOAD_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"];
 
 /// What to look up.
 #[derive(Debug, Deserialize, IntoParams)]

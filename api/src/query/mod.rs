@@ -4,7 +4,7 @@ mod audit;
 pub mod decisions;
 mod explain;
 mod koordinator;
-mod lookup;
+pub mod lookup;
 mod page;
 mod quotas;
 mod records;

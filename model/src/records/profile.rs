@@ -29,6 +29,7 @@ pub struct Profile {
     #[schema(value_type = String)]
     pub priority_class_name: Name,
     pub koordinator_priority: Option<i64>,
+    #[schema(value_type = Embedded)]
     pub patch: Option<Embedded>,
 }
 

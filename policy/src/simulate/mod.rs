@@ -34,8 +34,10 @@ const UNMATCHED_PROFILES: usize = 10;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Step {
     /// A manifest to create or, if the object is there, to update as `kubectl apply` would.
+    #[schema(value_type = Object)]
     Apply(Value),
     /// An object to delete. Its `apiVersion`, `kind` and `metadata` are enough.
+    #[schema(value_type = Object)]
     Delete(Value),
     /// New values for some resources of a stored quota.
     Resize {
