@@ -9,5 +9,6 @@ mod examples;
 mod files;
 mod insight;
 mod koordinator;
+mod links;
 mod queries;
 mod run;
