@@ -24,7 +24,7 @@ fn the_keyboard_walks_folds_opens_and_searches_the_tree() {
     page.press(UP);
     page.expect("location.hash", json!("#/quotas/checkout"));
     page.press(TAB);
-    page.expect("document.activeElement.ariaLabel", json!("Close the details"));
+    page.expect("document.activeElement.tagName", json!("ASIDE"));
     page.press(&format!("{ESCAPE}{HOME}"));
     page.expect("document.querySelector('aside').hidden", json!(true));
     page.expect_cursor("data");

@@ -84,7 +84,8 @@ export class Browser {
     const header = el("header", {}, this.#heading, button);
     this.#panel = el(
       "aside",
-      { class: "details", "aria-labelledby": this.#heading.id },
+      // It scrolls, and not every browser makes that a reason for Tab to stop at it.
+      { class: "details", tabindex: 0, "aria-labelledby": this.#heading.id },
       header,
       this.details,
     );
