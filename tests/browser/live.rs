@@ -23,6 +23,7 @@ fn the_tree_follows_the_cluster_and_says_when_it_cannot() {
     cluster.api().patch(quota("first", ROOT, 3), json!({"spec": {"min": {"cpu": "7"}}})).ok();
     page.expect_all(&format!("{} .number", row("first")), "innerText", &["0", "7", "7", "0", "100"]);
     page.expect_text("aside", "can rise by 93");
+    page.expect_all(".tiles dd", "firstChild.data", &["0", "0", "7", "0"]);
     cluster.api().create(quota("second", ROOT, 1)).ok();
     cluster.api().delete(quota("first", ROOT, 3)).ok();
     expect_only("second");

@@ -24,8 +24,14 @@ import { amend, route } from "./route.js";
  */
 
 /**
+ * Each item's text in lower case. A change brings a new item, so this is never out of date.
+ * @type {WeakMap<object, string>}
+ */
+const texts = new WeakMap();
+
+/**
  * Those items whose text has every word of the search.
- * @template T
+ * @template {object} T
  * @param {T[]} items
  * @param {(item: T) => string[]} text
  */
@@ -33,7 +39,8 @@ export function search(items, text) {
   const words = (route().params.q ?? "").toLowerCase().match(/\S+/g);
   if (!words) return items;
   return items.filter((item) => {
-    const all = text(item).join(" ").toLowerCase();
+    const all = texts.get(item) ?? text(item).join(" ").toLowerCase();
+    texts.set(item, all);
     return words.every((word) => all.includes(word));
   });
 }

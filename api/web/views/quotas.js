@@ -25,6 +25,8 @@ export function quotas(context) {
   let folded = new Set();
   /** The search and the selection that the tree was last unfolded for. */
   let unfolded = { q: "", item: "" };
+  /** The resource that the tiles are current for. They visit every quota, which a keystroke should not. */
+  let summed = "";
 
   const menu = picker("resource", "Resource");
   const foldAll = el("button", { type: "button" });
@@ -53,7 +55,8 @@ export function quotas(context) {
       if (q && q !== unfolded.q) folded.clear();
       if (item !== unfolded.item) for (const name of tree.ancestors(item)) folded.delete(name);
       unfolded = { q, item };
-      update(browser.tiles, summary(tree, resource));
+      if (summed !== resource) update(browser.tiles, summary(tree, resource));
+      summed = resource;
     }
     update(foldAll, folded.size > 0 ? "Unfold all" : "Fold all");
     const wanted = search(tree?.quotas ?? [], text);
@@ -68,6 +71,7 @@ export function quotas(context) {
       context.answered(stale);
       if (!changed) return;
       tree = new Tree(changed);
+      summed = "";
       resources = resourcesOf(changed);
       draw();
     },
