@@ -53,6 +53,7 @@ impl Floor {
 
 /// Serves until it is killed.
 #[tokio::main(flavor = "current_thread")]
+#[allow(deprecated, reason = "the daemon uses ring too")]
 pub async fn serve(address: SocketAddr, tls_files: &[PathBuf]) {
     let constant = any(async |_: Bytes| ([("content-type", "application/json")], ANSWER));
     let routes = Router::new()

@@ -63,6 +63,7 @@ pub struct Sample {
 
 impl Target {
     /// The server at `host:port`, over TLS if there is a certificate to trust.
+    #[allow(deprecated, reason = "the daemon uses ring too")]
     pub fn new(
         name: &'static str,
         pid: u32,
