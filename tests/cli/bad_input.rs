@@ -84,6 +84,17 @@ fn what_pasting_leaves_in_a_file_is_named() {
 }
 
 #[test]
+fn a_repeated_key_is_named_without_advice_for_programmers() {
+    let scratch = Scratch::new();
+    scratch.write("twice.yaml", "quota: {}\nquota: {}\n");
+    for flag in ["--config", "--state"] {
+        let output = scratch.run(&["quotas", flag, "twice.yaml"]);
+        assert!(!output.stderr.contains("Options"), "{output:?}");
+        output.fails_with(&["line 2", "duplicate", "quota"]);
+    }
+}
+
+#[test]
 fn an_empty_state_file_gets_a_warning() {
     let scratch = Scratch::new();
     scratch.write("dump.json", "");

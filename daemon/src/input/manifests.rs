@@ -115,7 +115,7 @@ impl Text {
                 bail!("{} is not valid JSON: {error}{}", self.name, slips::hints(&self.content))
             }
             (Err(error), _) => {
-                bail!("{} is not valid YAML: {error}{}", self.name, slips::hints(&self.content))
+                bail!("{} is not valid YAML: {}", self.name, super::yaml_fault(&error, self))
             }
         }
         documents.into_iter().try_for_each(|document| {

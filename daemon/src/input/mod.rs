@@ -21,7 +21,7 @@ pub fn parse_config(text: &Text) -> Result<Config> {
     let read = || -> Result<Config> {
         let mut documents: Vec<Option<Config>> =
             serde_saphyr::from_multiple_with_options(&text.content, yaml_options())
-                .map_err(|error| anyhow!("{error}{}", slips::hints(&text.content)))?;
+                .map_err(|error| anyhow!(yaml_fault(&error, text)))?;
         documents.retain(Option::is_some);
         if documents.len() > 1 {
             bail!("it holds {} documents, and a configuration is one", documents.len());
@@ -70,6 +70,11 @@ pub fn load(text: &Text, state: &mut State, warn: &mut impl FnMut(String)) -> Re
         state.apply(change);
         Ok(())
     })
+}
+
+/// The parser's error without its advice to programmers, then the likely causes.
+fn yaml_fault(error: &serde_saphyr::Error, text: &Text) -> String {
+    error.render_with_formatter(&serde_saphyr::UserMessageFormatter) + &slips::hints(&text.content)
 }
 
 /// kubectl's YAML, with room for a dump of the largest cluster. The limits on aliases stay.
