@@ -67,6 +67,16 @@ impl SourceArgs {
         self.open(kinds)
     }
 
+    /// The namespace of a name or a manifest that has none: that of `-n`, else the context's, else `default`.
+    pub fn namespace(&self, flag: Option<&str>) -> Result<String> {
+        if flag.is_none() && self.is_direct() {
+            return Ok(
+                load_kubeconfig(self.kubeconfig.as_deref(), self.context.as_deref())?.default_namespace
+            );
+        }
+        Ok(flag.unwrap_or("default").to_owned())
+    }
+
     fn is_direct(&self) -> bool {
         self.kubeconfig.is_some() || self.context.is_some()
     }

@@ -74,3 +74,21 @@ fn a_review_predicts_what_is_stored_and_the_cluster_then_audits_clean() {
     }
     assert_eq!(berthd(&["audit"]).trim_end(), "No findings.");
 }
+
+#[test]
+fn a_manifest_without_a_namespace_goes_where_kubectl_would_put_it() {
+    let cluster = ControlPlane::start_without_definitions();
+    let (kubeconfig, pod) = (cluster.kubeconfig(), cluster.folder().join("pod.yaml"));
+    let set_context =
+        ["config", "set-context", "team", "--cluster=test", "--user=test", "--namespace=kube-public"];
+    stdout_of(cluster.kubectl().arg("--kubeconfig").arg(&kubeconfig).args(set_context));
+    std::fs::write(&pod, "{apiVersion: v1, kind: Pod, metadata: {name: p}}").unwrap();
+    let namespace = |flags: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_berthd"));
+        command.args(flags).args(["review", "-o", "json"]).arg(&pod).env("KUBECONFIG", &kubeconfig);
+        serde_json::from_str::<Value>(&stdout_of(&mut command)).unwrap()["objects"][0]["namespace"].take()
+    };
+    assert_eq!(namespace(&["--context", "test"]), "default");
+    assert_eq!(namespace(&["--context", "team"]), "kube-public");
+    assert_eq!(namespace(&["--context", "team", "-n", "default"]), "default");
+}

@@ -28,7 +28,7 @@ pub struct Args {
     kind: String,
     /// Its name; NAMESPACE/NAME works too
     name: Option<String>,
-    /// The namespace to look in [default: `default` for a pod's name, all for a selector]
+    /// The namespace to look in [default: the context's or `default` for a pod's name, all for a selector]
     #[arg(short, long, value_name = "NS")]
     namespace: Option<String>,
     /// Explain each object with these labels, such as app=web
@@ -78,7 +78,8 @@ impl Args {
         };
         let namespace = self.namespace.as_deref();
         if let Some(name) = name {
-            let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or("default"), name));
+            let usual = self.source.namespace(namespace)?;
+            let (namespace, name) = name.split_once('/').unwrap_or((&usual, name));
             self.output.print(&explain(namespace, name)?, |answer| render(std::slice::from_ref(answer)))?;
         } else {
             let filters = [("namespace", namespace), ("labelSelector", self.selector.as_deref())];

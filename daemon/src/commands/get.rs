@@ -18,12 +18,12 @@ Examples:
   berthd get namespace search -o yaml
   berthd get decisions --verdict denied")]
 pub struct Args {
-    #[arg(value_parser = listed, help = format!("One of {}, decisions", routes()))]
-    kind: Listed,
+    #[arg(value_parser = kind_and_name, help = format!("One of {}, decisions; KIND/NAME works too", routes()))]
+    kind: (Listed, Option<String>),
     /// Show only this object; NAMESPACE/NAME works too
     #[arg(conflicts_with = "selector")]
     name: Option<String>,
-    /// The namespace to look in [default: all for a list, `default` for a name]
+    /// The namespace to look in [default: all for a list, the context's or `default` for a name]
     #[arg(short, long, value_name = "NS")]
     namespace: Option<String>,
     /// Look in all namespaces, as a list does anyway
@@ -45,6 +45,11 @@ pub struct Args {
 enum Listed {
     Mirrored(Kind),
     Decisions,
+}
+
+fn kind_and_name(text: &str) -> Result<(Listed, Option<String>), String> {
+    let (kind, name) = text.split_once('/').map_or((text, None), |(kind, name)| (kind, Some(name)));
+    Ok((listed(kind)?, name.map(str::to_owned)))
 }
 
 fn listed(text: &str) -> Result<Listed, String> {
@@ -95,9 +100,15 @@ fn columns(kind: Kind) -> &'static [&'static str] {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let Listed::Mirrored(kind) = self.kind else {
+        let (listed, name) = self.kind;
+        ensure!(
+            name.is_none() || (self.name.is_none() && self.selector.is_none() && !self.all_namespaces),
+            "KIND/NAME is one object, and takes no other name, no -l and no -A"
+        );
+        let name = name.or(self.name);
+        let Listed::Mirrored(kind) = listed else {
             ensure!(
-                self.name.is_none() && self.selector.is_none(),
+                name.is_none() && self.selector.is_none(),
                 "decisions have no names or labels; filter them with -n, --policy, --rule or --verdict"
             );
             self.decisions.list(
@@ -115,8 +126,9 @@ impl Args {
             if kind == Kind::Quota { super::quotas::sources() } else { KindSet::default().with(kind) }
         })?;
         let namespace = self.namespace.as_deref().filter(|_| kind.namespaced());
-        if let Some(name) = &self.name {
-            let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or("default"), name));
+        if let Some(name) = &name {
+            let usual = self.source.namespace(namespace)?;
+            let (namespace, name) = name.split_once('/').unwrap_or((&usual, name));
             // A quota is known by its name alone.
             let path: &[&str] = if kind.namespaced() && kind != Kind::Quota {
                 &[kind.route(), namespace, name]

@@ -14,6 +14,7 @@ mod serve;
 mod status;
 mod whatif;
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -73,9 +74,26 @@ impl Command {
     }
 }
 
+/// kubectl takes these before its command too, and aliases put them there.
+const LEADING_FLAGS: [&str; 5] = ["-n", "--namespace", "--context", "--kubeconfig", "--server"];
+
+/// Moves the command in front of any [`LEADING_FLAGS`].
+fn command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+    let mut at = 1;
+    while let Some(arg) = args.get(at).and_then(|arg| arg.to_str()) {
+        let (flag, width) = arg.split_once('=').map_or((arg, 2), |(flag, _)| (flag, 1));
+        if !LEADING_FLAGS.contains(&flag) {
+            args[1..=at].rotate_right(1);
+            break;
+        }
+        at += width;
+    }
+    args
+}
+
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    Cli::parse_from(command_first(std::env::args_os().collect())).command.run().unwrap_or_else(|error| {
         // Whoever closed the pipe, `head` for one, has all that they wanted.
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

@@ -36,6 +36,9 @@ pub struct Args {
     /// Only the quotas that live in this namespace
     #[arg(short, long, value_name = "NS")]
     namespace: Option<String>,
+    /// Look in all namespaces, as the tree does anyway
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
     /// Only the quotas with these labels, such as team=search
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,

@@ -49,7 +49,7 @@ pub struct ManifestArgs {
     /// The same as FILE
     #[arg(short = 'f', long, value_name = "FILE")]
     pub filename: Vec<PathBuf>,
-    /// The namespace of manifests that name none [default: default]
+    /// The namespace of manifests that name none [default: the context's, or `default`]
     #[arg(short, long, value_name = "NS")]
     pub namespace: Option<String>,
     /// Only the manifests with these labels, such as app=web
@@ -124,7 +124,8 @@ impl Args {
 
     fn judge(&self, source: &Source, manifests: Vec<Value>) -> Result<bool> {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": manifests});
-        let params = [("namespace", self.manifests.namespace.as_deref())];
+        let namespace = self.source.namespace(self.manifests.namespace.as_deref())?;
+        let params = [("namespace", Some(namespace.as_str()))];
         let mut answer = source.post(&["review"], &params, list.to_string())?;
         let Verdicts { allowed, mut objects } = Verdicts::deserialize(&answer)?;
         let mut report = Report::default();

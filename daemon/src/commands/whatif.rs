@@ -96,7 +96,8 @@ impl Args {
             };
             steps.extend(manifests.into_iter().map(Step::Apply));
         }
-        let params = [("namespace", self.manifests.namespace.as_deref())];
+        let namespace = self.source.namespace(self.manifests.namespace.as_deref())?;
+        let params = [("namespace", Some(namespace.as_str()))];
         let proposal = serde_json::to_vec(&Proposal { steps })?;
         let answer = self.source.open(Config::kinds)?.post(&["whatif"], &params, proposal)?;
         self.output.print(&answer, |answer| render(Forecast::deserialize(answer)?))?;

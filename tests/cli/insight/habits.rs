@@ -57,6 +57,19 @@ fn every_command_prints_json_and_yaml_and_has_the_usual_flags() {
 }
 
 #[test]
+fn kubectls_other_spellings_mean_the_same() {
+    let files = Files::with("", &[pod("jobs", "etl", "tier: batch")]);
+    let expected = files.run("get pod etl -n jobs").ok();
+    for words in
+        ["get pod/etl -n jobs", "-n jobs get pod etl", "--namespace=jobs get po etl", "get pod/jobs/etl"]
+    {
+        assert_eq!(files.run(words).ok(), expected, "{words}");
+    }
+    assert_eq!(files.run("quotas -A").ok(), files.run("quotas").ok());
+    files.run("get pod/etl other").fails_with(&["one object"]);
+}
+
+#[test]
 fn a_label_cannot_drive_the_terminal() {
     let files = Files::with("", &[pod("jobs", "odd", r#"tier: "\e[2J", Q/name: "\e[2J""#)]);
     for words in ["explain pod jobs/odd", "audit"] {
