@@ -49,9 +49,12 @@ impl Quantity {
         if digits == 0 {
             return Self { digits, exponent: 0, format };
         }
-        while digits % 10 == 0 {
-            digits /= 10;
-            exponent += 1;
+        // Dividing 128 bits is a call, and almost no quantity needs that many.
+        while i64::try_from(digits).is_err() && digits % 10 == 0 {
+            (digits, exponent) = (digits / 10, exponent + 1);
+        }
+        while let Some(small) = i64::try_from(digits).ok().filter(|small| small % 10 == 0) {
+            (digits, exponent) = ((small / 10).into(), exponent + 1);
         }
         Self { digits, exponent, format }
     }
@@ -106,6 +109,17 @@ impl FromStr for Quantity {
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (format, power) = read_suffix(suffix).filter(|_| !text.is_empty()).ok_or(QuantityError)?;
 
+        // Nearly all are whole and small, and need no rounding.
+        if let (Ok(whole), "", false) = (whole.parse::<u32>(), fraction, text.starts_with('-')) {
+            match format {
+                Format::Decimal => return Ok(Self::new(whole.into(), power, format)),
+                Format::Binary if power <= 3 => {
+                    return Ok(Self::new(i128::from(whole) << (10 * power), 0, format));
+                }
+                _ => {}
+            }
+        }
+
         let mut digits: smallvec::SmallVec<[u8; 40]> = whole
             .bytes()
             .chain(fraction.bytes())
@@ -146,7 +160,8 @@ fn split_digits(text: &str) -> (&str, &str) {
 
 /// The suffix's format and power: of 1024 if it is binary, else of ten.
 fn read_suffix(suffix: &str) -> Option<(Format, i64)> {
-    let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i64);
+    let is_it = |known: &&str| known.bytes().eq(suffix.bytes());
+    let position = |suffixes: &[&str]| suffixes.iter().position(is_it).map(|at| at as i64);
     if let Some(at) = position(&DECIMAL_SUFFIXES) {
         Some((Format::Decimal, NANO + 3 * at))
     } else if let Some(at) = position(&BINARY_SUFFIXES) {

@@ -1,6 +1,5 @@
 //! The outcome of a review, and the AdmissionReview that carries it back.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use berthd_model::{KindSet, Name};
 use serde::Serialize;
 
@@ -115,7 +114,7 @@ impl Decision {
             out.push(b'}');
         } else if !self.patch.is_empty() {
             out.extend_from_slice(br#","patchType":"JSONPatch","patch":""#);
-            out.extend_from_slice(BASE64_STANDARD.encode(&self.patch).as_bytes());
+            base64_simd::STANDARD.encode_append(&self.patch, &mut out);
             let rules: Vec<&str> = self.mutating_rules().iter().map(|rule| rule.id).collect();
             put(&mut out, r#"","auditAnnotations":{"changed-by":"#, &rules.join(","));
             out.push(b'}');

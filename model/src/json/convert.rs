@@ -1,7 +1,6 @@
 //! Conversions between the tree and Rust's and serde's types.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use serde::{Serialize, Serializer};
 
@@ -105,12 +104,5 @@ impl Serialize for Json<'_> {
             Value::Array(items) => serializer.collect_seq(items.iter()),
             Value::Object(_) => serializer.collect_map(self.members()),
         }
-    }
-}
-
-/// Compact JSON.
-impl fmt::Display for Json<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }

@@ -7,13 +7,17 @@
 mod convert;
 mod parse;
 mod read;
+mod scan;
+mod write;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub use parse::{MAX_DEPTH, MAX_VALUES, SyntaxError};
+pub use parse::SyntaxError;
 pub use read::{Misread, ReadError};
+pub use scan::{MAX_DEPTH, MAX_VALUES};
+pub use write::write_string;
 
 /// A key or string, borrowed unless it had to be built.
 pub type Text<'a> = Cow<'a, str>;
@@ -106,7 +110,7 @@ impl<'a> Json<'a> {
     /// The member `key`; absent if there is none or this is no object.
     #[inline]
     pub fn get(&self, key: &str) -> &Self {
-        self.slots().iter().rfind(|(name, _)| name == key).map_or(Self::absent(), |(_, value)| value)
+        self.slots().iter().rfind(|(name, _)| same_key(name, key)).map_or(Self::absent(), |(_, value)| value)
     }
 
     /// [`Self::get`], level by level.
@@ -187,7 +191,7 @@ impl<'a> Json<'a> {
     pub fn slot(&mut self, key: impl Into<Text<'a>>) -> &mut Self {
         let key = key.into();
         let members = self.slots_mut();
-        let index = members.iter().rposition(|(name, _)| *name == key).unwrap_or_else(|| {
+        let index = members.iter().rposition(|(name, _)| same_key(name, &key)).unwrap_or_else(|| {
             members.push((key, Self::ABSENT));
             members.len() - 1
         });
@@ -211,13 +215,25 @@ impl<'a> Json<'a> {
             (Value::Object(a), Value::Object(b)) => Rc::ptr_eq(a, b),
             (Value::Array(a), Value::Array(b)) => Rc::ptr_eq(a, b),
             (Value::Raw(a), Value::Raw(b)) => Rc::ptr_eq(a, b),
+            (Value::String(a), Value::String(b)) => std::ptr::eq(&**a, &**b),
+            _ => false,
+        }
+    }
+
+    fn same_value(&self, other: &Self) -> bool {
+        match (self.value(), other.value()) {
+            (Value::Absent, Value::Absent) | (Value::Null, Value::Null) => true,
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Number(a), Value::Number(b)) | (Value::String(a), Value::String(b)) => a == b,
+            (Value::Array(a), Value::Array(b)) => a == b,
+            (Value::Object(_), Value::Object(_)) => self.same_members(other),
             _ => false,
         }
     }
 
     fn same_members(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.slots(), other.slots());
-        let aligned = ours.iter().zip(theirs).take_while(|((a, _), (b, _))| a == b).count();
+        let aligned = ours.iter().zip(theirs).take_while(|((a, _), (b, _))| same_key(a, b)).count();
         if !ours.iter().zip(theirs).take(aligned).all(|((_, a), (_, b))| a == b) {
             return false;
         }
@@ -231,20 +247,26 @@ impl<'a> Json<'a> {
     }
 }
 
+/// `a == b`. Keys are short and compared all the time, and a call to `memcmp` costs more than this does.
+#[inline(always)]
+pub fn same_key(a: &str, b: &str) -> bool {
+    fn ends<const N: usize>(text: &str) -> Option<(&[u8; N], &[u8; N])> {
+        text.as_bytes().first_chunk().zip(text.as_bytes().last_chunk())
+    }
+    match a.len() {
+        length if length != b.len() => false,
+        4..=8 => ends::<4>(a) == ends::<4>(b),
+        9..=16 => ends::<8>(a) == ends::<8>(b),
+        17..=32 => ends::<16>(a) == ends::<16>(b),
+        _ => a == b,
+    }
+}
+
 /// Equality as JSON: the order of members does not matter.
 impl PartialEq for Json<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        if self.shares(other) {
-            return true;
-        }
-        match (self.value(), other.value()) {
-            (Value::Absent, Value::Absent) | (Value::Null, Value::Null) => true,
-            (Value::Bool(a), Value::Bool(b)) => a == b,
-            (Value::Number(a), Value::Number(b)) | (Value::String(a), Value::String(b)) => a == b,
-            (Value::Array(a), Value::Array(b)) => a == b,
-            (Value::Object(_), Value::Object(_)) => self.same_members(other),
-            _ => false,
-        }
+        self.shares(other) || self.same_value(other)
     }
 }
 

@@ -37,6 +37,10 @@ impl<'a> Json<'a> {
         if self.address() == node {
             return Some(String::new());
         }
+        // No node lies in a subtree that was never built.
+        if matches!(&self.value, Value::Raw(raw) if raw.built.get().is_none()) {
+            return None;
+        }
         let in_members =
             self.members().find_map(|(key, value)| Some(format!(".{key}{}", value.path_to(node)?)));
         let mut items = self.items().iter().enumerate();

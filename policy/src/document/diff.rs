@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use berthd_model::Json;
-use serde::Serialize;
+use berthd_model::json::{same_key, write_string};
 
 use super::pen::{MOVED, Pen, places};
 use super::{Author, Document};
@@ -23,29 +23,27 @@ pub struct Edit<'a> {
     pub overwrote: Vec<Author<'a>>,
 }
 
-#[derive(Serialize)]
-struct Operation<'d, 'a> {
-    op: &'static str,
-    path: &'d str,
-    #[serde(skip_serializing_if = "Json::is_absent")]
-    value: &'d Json<'a>,
-}
-
 impl<'a> Document<'a> {
     /// The smallest JSON Patch that makes the edits (empty if they cancel), and the rule behind each part.
     pub fn patch(&self) -> (Vec<u8>, Vec<Changed>) {
-        let (mut patch, mut changes) = (Vec::new(), Vec::new());
+        let (mut patch, mut changes) = (String::new(), Vec::new());
         self.walk(&mut |path, old, new, stamp| {
-            let op = match (old.is_absent(), new.is_absent()) {
-                (_, true) => "remove",
-                (true, _) => "add",
-                _ => "replace",
-            };
             if patch.is_empty() {
-                patch.reserve(2048);
+                patch.reserve(4096);
+                changes.reserve(32);
             }
-            patch.push(if patch.is_empty() { b'[' } else { b',' });
-            serde_json::to_writer(&mut patch, &Operation { op, path, value: new }).expect("keys are strings");
+            patch.push(if patch.is_empty() { '[' } else { ',' });
+            patch.push_str(match (old.is_absent(), new.is_absent()) {
+                (_, true) => r#"{"op":"remove","path":"#,
+                (true, _) => r#"{"op":"add","path":"#,
+                _ => r#"{"op":"replace","path":"#,
+            });
+            write_string(path, &mut patch);
+            if !new.is_absent() {
+                patch.push_str(r#","value":"#);
+                new.write(&mut patch);
+            }
+            patch.push('}');
             attribute(&self.pen, path, new, stamp, &mut |path, _, stamp| {
                 changes.extend(
                     self.pen
@@ -56,9 +54,9 @@ impl<'a> Document<'a> {
             });
         });
         if !patch.is_empty() {
-            patch.push(b']');
+            patch.push(']');
         }
-        (patch, changes)
+        (patch.into_bytes(), changes)
     }
 
     /// Every change with its values. A new subtree that several rules wrote to is taken apart.
@@ -126,7 +124,8 @@ impl<'a> Comparison<'_, '_, 'a> {
     fn members(&mut self, path: &mut String, old: &Json<'a>, new: &Json<'a>, stamp: u32) {
         let (before, after) = (old.slots(), new.slots());
         // Edits leave members in place and add new ones at the end, so most objects line up.
-        let lined_up = before.len() <= after.len() && before.iter().zip(after).all(|((a, _), (b, _))| a == b);
+        let lined_up =
+            before.len() <= after.len() && before.iter().zip(after).all(|((a, _), (b, _))| same_key(a, b));
         let mut member = |key: &str, old: &Json<'a>, new: &Json<'a>| {
             if old != new {
                 below(path, key, |path| self.values(path, old, new, stamp));

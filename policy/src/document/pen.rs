@@ -4,6 +4,7 @@
 //! long as it lives: the parser numbers those that came with the object, and the pen those that are added.
 
 use berthd_model::Json;
+use berthd_model::json::same_key;
 use foldhash::{HashMap, HashSet};
 
 use super::Author;
@@ -201,6 +202,16 @@ impl<'a> Pen<'a> {
     }
 
     fn overwrite_members(&mut self, node: &mut Json<'a>, value: &Json<'a>) {
+        // A merge keeps the order of the members, so most often no key needs looking up.
+        let (old, new) = (node.slots(), value.slots());
+        if old.len() == new.len() && old.iter().zip(new).all(|((a, _), (b, _))| same_key(a, b)) {
+            for ((_, member), (_, new)) in node.slots_mut().iter_mut().zip(new) {
+                if member != new {
+                    self.overwrite(member, new.clone());
+                }
+            }
+            return;
+        }
         let added: Vec<_> = {
             let old = node.finder();
             value.members().filter(|(key, _)| old(key).is_absent()).map(|(key, _)| key.clone()).collect()

@@ -111,7 +111,11 @@ fn merge_members<'a>(old: &Json<'a>, patch: &Json<'a>, schema: &Field) -> Result
     let added = patch.members().filter(|(key, _)| !is_directive(key) && in_old(key).is_absent());
     let mut members = Vec::with_capacity(old.slots().len() + patch.slots().len());
     for (key, old) in kept.chain(added.map(|(key, _)| (key, Json::absent()))) {
-        let patch = if is_directive(key) { Json::absent() } else { in_patch(key) };
+        let patch = if directed && is_directive(key) { Json::absent() } else { in_patch(key) };
+        if patch.is_absent() && !directed {
+            members.push((key.clone(), old.clone()));
+            continue;
+        }
         let mut value = merge_field(old, patch, schema.member(key), directive(SET_ORDER, key))
             .map_err(|error| error.under(key))?;
         list::delete_values(&mut value, directive(DELETE_VALUES, key));
