@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use berthd_model::Time;
-use berthd_policy::{Changed, Decision, Denial, Rule, Stage};
+use berthd_policy::{Changed, Changes, Decision, Denial, Rule, Stage};
 use parking_lot::Mutex;
 
 use crate::freshness;
@@ -102,15 +102,25 @@ impl Shears {
         }
     }
 
+    fn changes(&mut self, changes: &mut Changes) {
+        if changes.len() > MOST_CHANGES || changes.iter().any(|change| change.path.len() > LONGEST_NAME) {
+            for Changed { rule, path } in std::mem::take(changes).iter().take(MOST_CHANGES) {
+                let mut path = path.to_owned();
+                self.text(&mut path, LONGEST_NAME);
+                changes.push(Changed { rule, path: &path });
+            }
+            self.cut = true;
+        }
+    }
+
     fn outcome(
         &mut self,
         denial: &mut Option<Denial>,
-        changes: &mut Vec<Changed>,
+        changes: &mut Changes,
         warnings: &mut Vec<(Rule, String)>,
     ) {
-        self.list(changes, MOST_CHANGES);
+        self.changes(changes);
         self.list(warnings, MOST_WARNINGS);
-        changes.iter_mut().for_each(|change| self.text(&mut change.path, LONGEST_NAME));
         let messages = warnings
             .iter_mut()
             .map(|(_, text)| text)

@@ -79,8 +79,12 @@ impl Quantity {
 
     /// The value to compute with, held within [`Amount::LIMIT`].
     pub fn amount(self) -> Amount {
-        let scale = u32::try_from(self.exponent - NANO).ok().and_then(|power| 10i128.checked_pow(power));
-        Amount(self.digits.saturating_mul(scale.unwrap_or(i128::MAX))).clamped()
+        let power = u32::try_from(self.exponent - NANO).unwrap_or(u32::MAX);
+        let nanos = match (i64::try_from(self.digits), 10i64.checked_pow(power)) {
+            (Ok(digits), Some(scale)) => i128::from(digits) * i128::from(scale),
+            _ => self.digits.saturating_mul(10i128.saturating_pow(power)),
+        };
+        Amount(nanos).clamped()
     }
 
     /// Thousandths, rounded away from zero, if they fit.
@@ -174,19 +178,27 @@ fn read_suffix(suffix: &str) -> Option<(Format, i64)> {
 
 impl fmt::Display for Quantity {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { digits, exponent, format } = *self;
+        self.write(out)
+    }
+}
+
+impl Quantity {
+    /// Appends the canonical form.
+    pub(crate) fn write(self, out: &mut impl fmt::Write) -> fmt::Result {
+        let Self { digits, exponent, format } = self;
         if format == Format::Binary
             && exponent >= 0
             && let Some(units) = self.units().filter(|units| units.unsigned_abs() >= 1024)
         {
             let power = units.trailing_zeros() as usize / 10;
-            return write!(out, "{}{}", units >> (10 * power), BINARY_SUFFIXES[power]);
+            out.write_str(itoa::Buffer::new().format(units >> (10 * power)))?;
+            return out.write_str(BINARY_SUFFIXES[power]);
         }
         let mut power = exponent - exponent.rem_euclid(3);
         if format != Format::Exponent {
             power = power.min(18);
         }
-        write!(out, "{digits}")?;
+        out.write_str(itoa::Buffer::new().format(digits))?;
         (power..exponent).try_for_each(|_| out.write_str("0"))?;
         match format {
             Format::Exponent if power != 0 => write!(out, "e{power}"),
@@ -268,17 +280,22 @@ impl Amount {
 
     /// Thousandths, rounded away from zero.
     pub fn millis(self) -> i128 {
-        self.in_steps_of(1_000_000)
+        self.in_steps_of::<1_000_000>()
     }
 
     /// Whole units, rounded away from zero.
     pub fn units(self) -> i128 {
-        self.in_steps_of(1_000_000_000)
+        self.in_steps_of::<1_000_000_000>()
     }
 
     #[inline]
-    fn in_steps_of(self, step: u128) -> i128 {
-        self.0.unsigned_abs().div_ceil(step) as i128 * self.0.signum()
+    fn in_steps_of<const STEP: u64>(self) -> i128 {
+        // Dividing 128 bits is a slow call. With the step's twos shifted out, up to 8Ti fits 64.
+        let (twos, nanos) = (STEP.trailing_zeros(), self.0.unsigned_abs());
+        let (shifted, odd) = (nanos.div_ceil(1 << twos), STEP >> twos);
+        let steps = u64::try_from(shifted)
+            .map_or_else(|_| shifted.div_ceil(odd.into()), |small| small.div_ceil(odd).into());
+        if self.0 < 0 { -(steps as i128) } else { steps as i128 }
     }
 
     pub(crate) fn clamped(self) -> Self {

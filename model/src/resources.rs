@@ -6,6 +6,7 @@ use std::ops::Add;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::json::same_key;
 use crate::{Amount, Name, Quantity};
 
 /// A few values by resource name, in byte order of name.
@@ -24,7 +25,9 @@ impl<V> ResourceMap<V> {
     }
 
     fn position(&self, resource: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(name, _)| name.as_str().cmp(resource))
+        // There are seldom more than a few, and telling names apart is cheaper than ordering them.
+        let among_first = self.0.iter().take(4).position(|(name, _)| same_key(name, resource));
+        among_first.map_or_else(|| self.0.binary_search_by(|(name, _)| name.as_str().cmp(resource)), Ok)
     }
 
     pub fn get(&self, resource: &str) -> Option<&V> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use crate::quota::QuotaTree;
-use crate::records::{self, HostedControlPlane, Namespace, PriorityClass, QuotaProfile};
+use crate::records::{self, HostedControlPlane, Namespace, Pod, PriorityClass, QuotaProfile};
 use crate::tally::Sign;
 use crate::{
     Change, Entry, Health, Key, Kind, Name, Object, Pools, Profiles, Record, Scalers, Settings, StoreHealth,
@@ -95,9 +95,9 @@ impl State {
         let due = self.deadlines.iter().take_while(|(deadline, ..)| *deadline <= now);
         let due: OrdSet<(Kind, Key)> = due.map(|(_, kind, key)| (*kind, key.clone())).collect();
         let due: Vec<Record> = due.iter().filter_map(|(kind, key)| self.tables.get(*kind, key)).collect();
-        due.iter().for_each(|record| self.index(record, Sign::Remove));
+        due.iter().for_each(|record| self.reindex(Some(record), None));
         self.now = self.now.max(now);
-        due.iter().for_each(|record| self.index(record, Sign::Add));
+        due.iter().for_each(|record| self.reindex(None, Some(record)));
     }
 
     /// When [`Self::advance`] next has something to do.
@@ -106,22 +106,24 @@ impl State {
     }
 
     fn reindex(&mut self, old: Option<&Record>, new: Option<&Record>) {
-        // A quota is replaced in one step, so that its children and pods stay where they are.
-        match (old, new) {
-            (_, Some(Record::Quota(quota))) => self.quota_tree.put(&quota.key, Some(quota)),
-            (Some(Record::Quota(quota)), None) => self.quota_tree.put(&quota.key, None),
-            _ => {
-                old.into_iter().for_each(|record| self.index(record, Sign::Remove));
-                new.into_iter().for_each(|record| self.index(record, Sign::Add));
-            }
+        fn pod(record: Option<&Record>) -> Option<&Object<Pod>> {
+            if let Some(Record::Pod(pod)) = record { Some(pod) } else { None }
         }
+        // The tree takes both versions in one step, so that what they have in common stays where it is.
+        match new.or(old) {
+            Some(Record::Quota(quota)) => self.quota_tree.put(&quota.key, new.and(Some(quota))),
+            Some(Record::Pod(_)) => self.quota_tree.replace_pod(pod(old), pod(new), self.now),
+            _ => {}
+        }
+        old.into_iter().for_each(|record| self.index(record, Sign::Remove));
+        new.into_iter().for_each(|record| self.index(record, Sign::Add));
     }
 
     fn index(&mut self, record: &Record, sign: Sign) {
         let mut deadlines = [None, None];
         match record {
             Record::Pod(pod) => {
-                deadlines[0] = self.quota_tree.count_pod(pod, self.now, sign);
+                deadlines[0] = self.quota_tree.deadline(pod);
                 if let Some(settings) = &self.settings.pools {
                     deadlines[1] = self.pools.count_pod(settings, pod, self.now, sign);
                 }

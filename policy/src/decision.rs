@@ -4,7 +4,7 @@ use berthd_model::{KindSet, Name};
 use serde::Serialize;
 
 use crate::policies::quota;
-use crate::{Denial, Miss, Operation, Policy, Review, Rule, Target};
+use crate::{Changes, Denial, Miss, Operation, Policy, Review, Rule, Target};
 
 /// What the policies decided. Apart from the patch and a quota write it holds no value of the object.
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub struct Decision {
     pub denial: Option<Denial>,
     /// The JSON Patch; empty if nothing changes.
     pub patch: Vec<u8>,
-    pub changes: Vec<Changed>,
+    pub changes: Changes,
     pub warnings: Vec<(Rule, String)>,
     pub shadowed: Vec<Shadowed>,
     /// The kinds that the decision depends on.
@@ -30,20 +30,12 @@ pub struct Decision {
     pub quota_write: Option<quota::Write>,
 }
 
-/// A field that a rule changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Changed {
-    pub rule: Rule,
-    /// A JSON Pointer.
-    pub path: String,
-}
-
 /// What a policy in shadow mode would have done.
 #[derive(Clone, Debug, Serialize)]
 pub struct Shadowed {
     pub policy: Policy,
     pub denial: Option<Denial>,
-    pub changes: Vec<Changed>,
+    pub changes: Changes,
     pub warnings: Vec<(Rule, String)>,
 }
 
@@ -83,21 +75,10 @@ impl Review<'_> {
 }
 
 impl Decision {
-    /// The rules that changed something, each once.
-    pub fn mutating_rules(&self) -> smallvec::SmallVec<[Rule; 16]> {
-        let mut rules = smallvec::SmallVec::new();
-        for Changed { rule, .. } in &self.changes {
-            if !rules.contains(rule) {
-                rules.push(*rule);
-            }
-        }
-        rules
-    }
-
     /// The AdmissionReview to answer with.
     pub fn response(&self) -> Vec<u8> {
         // Written piece by piece, so that the patch is encoded in place and never scanned for escapes.
-        let mut out = Vec::with_capacity(512 + self.patch.len() * 4 / 3);
+        let mut out = Vec::with_capacity(256 + 48 * self.changes.rules().len() + self.patch.len() * 4 / 3);
         fn put(out: &mut Vec<u8>, text: &str, value: &(impl Serialize + ?Sized)) {
             out.extend_from_slice(text.as_bytes());
             serde_json::to_writer(out, value).expect("keys are strings, and memory does not fail");
@@ -115,9 +96,12 @@ impl Decision {
         } else if !self.patch.is_empty() {
             out.extend_from_slice(br#","patchType":"JSONPatch","patch":""#);
             base64_simd::STANDARD.encode_append(&self.patch, &mut out);
-            let rules: Vec<&str> = self.mutating_rules().iter().map(|rule| rule.id).collect();
-            put(&mut out, r#"","auditAnnotations":{"changed-by":"#, &rules.join(","));
-            out.push(b'}');
+            out.extend_from_slice(br#"","auditAnnotations":{"changed-by":""#);
+            for (at, rule) in self.changes.rules().iter().enumerate() {
+                out.extend_from_slice(if at > 0 { b"," } else { b"" });
+                out.extend_from_slice(rule.id.as_bytes());
+            }
+            out.extend_from_slice(br#""}"#);
         }
         if !self.warnings.is_empty() {
             put(&mut out, r#","warnings":"#, &self.warnings.iter().map(|(_, text)| text).collect::<Vec<_>>());

@@ -9,6 +9,7 @@
 //! decision runs the same [`Review`] that admission does.
 
 pub mod audit;
+mod changes;
 pub mod config;
 mod decision;
 pub mod document;
@@ -26,8 +27,9 @@ mod view;
 pub mod webhook;
 mod workload;
 
+pub use changes::{Changed, Changes};
 pub use config::{Config, ConfigError, Koordinator, Policy};
-pub use decision::{Changed, Decision, Shadowed};
+pub use decision::{Decision, Shadowed};
 pub use request::{BadReview, Operation, Request, Target};
 pub use review::{Context, Review, Stage, decide};
 pub use rule::{Denial, Rule, Stop};

@@ -1,6 +1,7 @@
 //! Rule ids, and the ways in which a policy stops a request.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use berthd_model::json::Misread;
 use serde::{Serialize, Serializer};
@@ -8,7 +9,7 @@ use serde::{Serialize, Serializer};
 use crate::Policy;
 
 /// One thing that a policy changes, warns of or denies. Its id is public: people grep and alert on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Eq, PartialOrd, Ord)]
 pub struct Rule {
     pub policy: Policy,
     pub id: &'static str,
@@ -24,6 +25,20 @@ impl Rule {
     /// The refusal that [`Self::deny`] stops with.
     pub fn denial(self, message: impl Into<String>) -> Denial {
         Denial { rule: self, message: message.into(), retry_after_seconds: None }
+    }
+}
+
+/// An id begins with its policy, so it alone tells rules apart.
+impl PartialEq for Rule {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.id, other.id) || self.id == other.id
+    }
+}
+
+impl Hash for Rule {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.id.hash(hasher);
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use berthd_policy::{Changed, Decision, Denial, Policy, Rule, Shadowed};
+use berthd_policy::{Changes, Decision, Denial, Policy, Rule, Shadowed};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
@@ -40,11 +40,11 @@ impl RuleHits {
     fn count_effects(
         &self,
         shadow: bool,
-        changes: &[Changed],
+        changes: &Changes,
         warnings: &[(Rule, String)],
         denial: Option<&Denial>,
     ) -> Acted {
-        let changed = changes.iter().map(|change| (change.rule, 0));
+        let changed = changes.rules().iter().map(|rule| (*rule, 0));
         let warned = warnings.iter().map(|(rule, _)| (*rule, 1));
         let denied = denial.map(|denial| (denial.rule, 2));
         let (mut acted, mut counted) = (Acted::default(), SmallVec::<[&AtomicU64; 16]>::new());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Query, State};
 use berthd_model::{Name, Time};
-use berthd_policy::{Changed, Denial, Operation, Policy, Rule, Stage};
+use berthd_policy::{Changes, Denial, Operation, Policy, Rule, Stage};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -132,7 +132,7 @@ fn describe(kept: &Kept) -> Option<RecentDecision> {
     let mut add = |[denied, warned, changed]: [Verdict; 3],
                    denial: &Option<Denial>,
                    warnings: &[(Rule, String)],
-                   changes: &[Changed]| {
+                   changes: &Changes| {
         let effect = |verdict, rule: Rule| Effect {
             verdict,
             policy: rule.policy,
@@ -149,7 +149,7 @@ fn describe(kept: &Kept) -> Option<RecentDecision> {
         effects.extend(
             changes
                 .iter()
-                .map(|change| Effect { path: Some(change.path.clone()), ..effect(changed, change.rule) }),
+                .map(|change| Effect { path: Some(change.path.to_owned()), ..effect(changed, change.rule) }),
         );
     };
     add([Denied, Warned, Verdict::Changed], &decision.denial, &decision.warnings, &decision.changes);

@@ -39,7 +39,9 @@ impl From<String> for Json<'_> {
 
 impl From<Quantity> for Json<'_> {
     fn from(quantity: Quantity) -> Self {
-        quantity.to_string().into()
+        let mut text = String::with_capacity(16);
+        quantity.write(&mut text).expect("writing to a string does not fail");
+        text.into()
     }
 }
 
@@ -51,7 +53,7 @@ impl From<bool> for Json<'_> {
 
 impl From<i64> for Json<'_> {
     fn from(value: i64) -> Self {
-        Self::new(Value::Number(value.to_string().into()))
+        Self::new(Value::Number(itoa::Buffer::new().format(value).to_owned().into()))
     }
 }
 

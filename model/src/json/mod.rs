@@ -170,9 +170,17 @@ impl<'a> Json<'a> {
     }
 
     /// The members to write to. Anything but an object becomes an empty one first.
+    #[inline]
     pub fn slots_mut(&mut self) -> &mut Vec<(Text<'a>, Self)> {
-        if !matches!(self.value, Value::Object(_)) {
-            self.value = Value::Object(Rc::new(self.slots().to_vec()));
+        #[inline(never)]
+        fn copy<'a>(members: &[(Text<'a>, Json<'a>)]) -> Value<'a> {
+            // Most copies are made to add a member or two.
+            let mut copy = Vec::with_capacity(members.len() + 4);
+            copy.extend_from_slice(members);
+            Value::Object(Rc::new(copy))
+        }
+        if !matches!(&self.value, Value::Object(members) if Rc::strong_count(members) == 1) {
+            self.value = copy(self.slots());
         }
         let Value::Object(members) = &mut self.value else { unreachable!("just made an object") };
         Rc::make_mut(members)
@@ -215,14 +223,16 @@ impl<'a> Json<'a> {
             (Value::Object(a), Value::Object(b)) => Rc::ptr_eq(a, b),
             (Value::Array(a), Value::Array(b)) => Rc::ptr_eq(a, b),
             (Value::Raw(a), Value::Raw(b)) => Rc::ptr_eq(a, b),
-            (Value::String(a), Value::String(b)) => std::ptr::eq(&**a, &**b),
+            (Value::String(a), Value::String(b)) | (Value::Number(a), Value::Number(b)) => {
+                std::ptr::eq(&**a, &**b)
+            }
             _ => false,
         }
     }
 
     fn same_value(&self, other: &Self) -> bool {
         match (self.value(), other.value()) {
-            (Value::Absent, Value::Absent) | (Value::Null, Value::Null) => true,
+            (Value::Null, Value::Null) => true,
             (Value::Bool(a), Value::Bool(b)) => a == b,
             (Value::Number(a), Value::Number(b)) | (Value::String(a), Value::String(b)) => a == b,
             (Value::Array(a), Value::Array(b)) => a == b,
@@ -233,9 +243,12 @@ impl<'a> Json<'a> {
 
     fn same_members(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.slots(), other.slots());
-        let aligned = ours.iter().zip(theirs).take_while(|((a, _), (b, _))| same_key(a, b)).count();
-        if !ours.iter().zip(theirs).take(aligned).all(|((_, a), (_, b))| a == b) {
-            return false;
+        let mut aligned = 0;
+        for ((_, a), (_, b)) in ours.iter().zip(theirs).take_while(|((a, _), (b, _))| same_key(a, b)) {
+            if a != b {
+                return false;
+            }
+            aligned += 1;
         }
         let within = |rest: &[(Text<'a>, Self)], whole: &Self| {
             rest.is_empty() || {
@@ -255,6 +268,7 @@ pub fn same_key(a: &str, b: &str) -> bool {
     }
     match a.len() {
         length if length != b.len() => false,
+        2..=3 => ends::<2>(a) == ends::<2>(b),
         4..=8 => ends::<4>(a) == ends::<4>(b),
         9..=16 => ends::<8>(a) == ends::<8>(b),
         17..=32 => ends::<16>(a) == ends::<16>(b),
@@ -266,6 +280,9 @@ pub fn same_key(a: &str, b: &str) -> bool {
 impl PartialEq for Json<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
+        if self.is_absent() || other.is_absent() {
+            return self.is_absent() == other.is_absent();
+        }
         self.shares(other) || self.same_value(other)
     }
 }

@@ -1,11 +1,9 @@
 //! JSON's tokens.
 
-use std::borrow::Cow;
-
-use super::Text;
+use wide::u8x16;
 
 /// How deep lists and objects may nest. Every walk of the tree recurses, so this bounds the stack.
-pub const MAX_DEPTH: usize = u128::BITS as usize;
+pub const MAX_DEPTH: usize = 128;
 
 /// How many values one text may hold, not counting `managedFields`, which nothing reads. Each can cost a
 /// hundred bytes once it is built, so this bounds memory.
@@ -42,17 +40,16 @@ impl Fault {
     }
 }
 
-/// A place in a text. After a fault it is the fault's place.
+/// What is left of a text. After a fault it begins at the fault's place.
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
-    pub text: &'a str,
-    pub at: usize,
+    pub rest: &'a [u8],
     pub values_left: usize,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0, values_left: MAX_VALUES }
+        Self { rest: text.as_bytes(), values_left: MAX_VALUES }
     }
 
     /// Lends a copy to a call that is not inlined, so that this one can stay in registers.
@@ -60,13 +57,8 @@ impl<'a> Scanner<'a> {
     pub fn on_copy<R>(&mut self, call: impl FnOnce(&mut Self) -> R) -> R {
         let mut copy = *self;
         let result = call(&mut copy);
-        (self.at, self.values_left) = (copy.at, copy.values_left);
+        *self = copy;
         result
-    }
-
-    #[inline(always)]
-    pub fn since(&self, start: usize) -> &'a str {
-        &self.text[start..self.at]
     }
 
     /// Checks a value without building it.
@@ -74,69 +66,74 @@ impl<'a> Scanner<'a> {
     pub fn skip(&mut self, depth: usize, counted: bool) -> Result<(), Fault> {
         let mut local = Self { values_left: if counted { self.values_left } else { usize::MAX }, ..*self };
         let outcome = local.skip_from(depth);
-        (self.at, self.values_left) = (local.at, local.values_left.min(self.values_left));
+        (self.rest, self.values_left) = (local.rest, local.values_left.min(self.values_left));
         outcome
     }
 
     #[inline(always)]
     fn skip_from(&mut self, outermost: usize) -> Result<(), Fault> {
-        // One bit for each open container, set for an object. The lowest is the innermost.
-        let (mut objects, mut depth) = (0u128, outermost);
+        // The closing bracket of the innermost open container, and by depth those of the ones around it.
+        let (mut close, mut outer, mut depth) = (0, [0; MAX_DEPTH], outermost);
         loop {
-            let mut more = match self.token() {
-                b'"' => self.string().map(|_| false)?,
-                b'{' if self.open(b'}', depth)? => {
-                    (objects, depth) = (objects << 1 | 1, depth + 1);
-                    true
+            let first = self.token();
+            let mut more = false;
+            if first == b'"' {
+                self.string()?;
+            } else if first == b'{' || first == b'[' {
+                // In ASCII each bracket closes two places on.
+                more = self.open(first + 2, depth)?;
+                if more {
+                    outer[depth] = std::mem::replace(&mut close, first + 2);
+                    depth += 1;
                 }
-                b'[' if self.open(b']', depth)? => {
-                    (objects, depth) = (objects << 1, depth + 1);
-                    true
-                }
-                b'{' | b'[' => false,
-                first => self.scalar(first).map(|()| false)?,
-            };
+            } else {
+                self.on_copy(Self::scalar)?;
+            }
             while !more {
-                if depth == outermost {
+                if close == 0 {
                     return Ok(());
                 }
-                more = self.next(if objects & 1 == 1 { b'}' } else { b']' })?;
+                more = self.next(close)?;
                 if !more {
-                    (objects, depth) = (objects >> 1, depth - 1);
+                    depth -= 1;
+                    close = outer[depth];
                 }
             }
-            if objects & 1 == 1 {
-                self.key()?;
+            if close == b'}' {
+                self.before_key()?;
+                self.string()?;
                 self.colon()?;
             }
         }
     }
 
-    /// The current byte; 0, which is valid nowhere, at the end.
-    #[inline(always)]
-    fn byte(&self) -> u8 {
-        self.text.as_bytes().get(self.at).copied().unwrap_or(0)
-    }
-
-    /// Moves past white space and returns the byte that follows.
+    /// Moves past white space and returns the byte that follows; 0, which is valid nowhere, at the end.
     #[inline(always)]
     pub fn token(&mut self) -> u8 {
-        loop {
-            match self.byte() {
-                byte if byte > b' ' => return byte,
-                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
-                byte => return byte,
+        #[cold]
+        fn past_space(rest: &[u8]) -> &[u8] {
+            &rest[rest.iter().take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')).count()..]
+        }
+        match self.rest {
+            [byte, ..] if *byte > b' ' => *byte,
+            _ => {
+                self.rest = past_space(self.rest);
+                self.rest.first().copied().unwrap_or(0)
             }
         }
     }
 
+    /// Moves past the current byte if it is `wanted`.
+    #[inline(always)]
+    fn take(&mut self, wanted: impl FnOnce(u8) -> bool) -> bool {
+        let taken = self.rest.split_first().filter(|(byte, _)| wanted(**byte));
+        taken.map(|(_, rest)| self.rest = rest).is_some()
+    }
+
+    /// Moves past `byte` if it is the next token.
     #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
-        let found = self.token() == byte;
-        if found {
-            self.at += 1;
-        }
-        found
+        self.take(|found| found == byte) || (self.token() == byte && self.take(|_| true))
     }
 
     /// Enters a list or object, and tells whether it has anything in it.
@@ -145,25 +142,26 @@ impl<'a> Scanner<'a> {
         if depth >= MAX_DEPTH {
             return Err(Fault::Depth);
         }
-        self.at += 1;
+        self.take(|_| true);
         Ok(!self.eat(close))
     }
 
     /// Tells whether another element follows.
     #[inline(always)]
     pub fn next(&mut self, close: u8) -> Result<bool, Fault> {
-        let byte = self.token();
-        if byte != b',' && byte != close {
-            return Err(Fault::Comma);
-        }
         self.values_left = self.values_left.checked_sub(1).ok_or(Fault::Size)?;
-        self.at += 1;
-        Ok(byte == b',')
+        if self.eat(b',') {
+            Ok(true)
+        } else if self.take(|byte| byte == close) {
+            Ok(false)
+        } else {
+            Err(Fault::Comma)
+        }
     }
 
     #[inline(always)]
-    pub fn key(&mut self) -> Result<(usize, bool), Fault> {
-        if self.token() == b'"' { Ok((self.at, self.string()?)) } else { Err(Fault::Key) }
+    pub fn before_key(&mut self) -> Result<(), Fault> {
+        if self.rest.first() == Some(&b'"') || self.token() == b'"' { Ok(()) } else { Err(Fault::Key) }
     }
 
     #[inline(always)]
@@ -175,61 +173,46 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn string(&mut self) -> Result<bool, Fault> {
         let mut escaped = false;
-        self.at += 1;
+        self.take(|_| true);
         loop {
-            self.at = next_special(self.text.as_bytes(), self.at);
-            match self.byte() {
-                b'"' => {
-                    self.at += 1;
+            self.rest = from_special(self.rest);
+            self.rest = match self.rest {
+                [b'"', rest @ ..] => {
+                    self.rest = rest;
                     return Ok(escaped);
                 }
-                b'\\' => {
-                    escaped = true;
-                    self.at += escape(&self.text[self.at..]).ok_or(Fault::Escape)?.1;
-                }
+                [b'\\', b'"', rest @ ..] => rest,
+                [b'\\', ..] => &self.rest[escape(self.rest).ok_or(Fault::Escape)?.1..],
                 _ => return Err(Fault::Control),
-            }
+            };
+            escaped = true;
         }
     }
 
-    /// The content of the string that began at `start` and has just ended.
-    #[inline(always)]
-    pub fn content(&self, start: usize, escaped: bool) -> Text<'a> {
-        let inner = &self.text[start + 1..self.at - 1];
-        if escaped { Cow::Owned(unescape(inner)) } else { Cow::Borrowed(inner) }
-    }
-
-    #[inline(always)]
-    pub fn scalar(&mut self, first: u8) -> Result<(), Fault> {
-        let word: &[u8] = match first {
-            b'n' => b"null",
-            b't' => b"true",
-            b'f' => b"false",
-            b'-' | b'0'..=b'9' => return self.number(),
+    /// Moves past a number, `true`, `false` or `null`.
+    #[inline(never)]
+    pub fn scalar(&mut self) -> Result<(), Fault> {
+        self.rest = match self.rest {
+            [b'n', b'u', b'l', b'l', rest @ ..]
+            | [b't', b'r', b'u', b'e', rest @ ..]
+            | [b'f', b'a', b'l', b's', b'e', rest @ ..] => rest,
+            [b'-' | b'0'..=b'9', ..] => return self.number(),
             _ => return Err(Fault::Value),
         };
-        if !self.text.as_bytes()[self.at..].starts_with(word) {
-            return Err(Fault::Value);
-        }
-        self.at += word.len();
         Ok(())
     }
 
     #[inline(always)]
     fn number(&mut self) -> Result<(), Fault> {
-        self.at += usize::from(self.byte() == b'-');
-        if self.byte() == b'0' {
-            self.at += 1;
-        } else {
+        self.take(|byte| byte == b'-');
+        if !self.take(|byte| byte == b'0') {
             self.digits()?;
         }
-        if self.byte() == b'.' {
-            self.at += 1;
+        if self.take(|byte| byte == b'.') {
             self.digits()?;
         }
-        if matches!(self.byte(), b'e' | b'E') {
-            self.at += 1;
-            self.at += usize::from(matches!(self.byte(), b'+' | b'-'));
+        if self.take(|byte| matches!(byte, b'e' | b'E')) {
+            self.take(|byte| matches!(byte, b'+' | b'-'));
             self.digits()?;
         }
         Ok(())
@@ -237,40 +220,59 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     fn digits(&mut self) -> Result<(), Fault> {
-        let start = self.at;
-        while self.byte().is_ascii_digit() {
-            self.at += 1;
-        }
-        if self.at > start { Ok(()) } else { Err(Fault::Number) }
+        let before = self.rest.len();
+        while self.take(|byte| byte.is_ascii_digit()) {}
+        if self.rest.len() < before { Ok(()) } else { Err(Fault::Number) }
     }
 }
 
-/// The position of the next quote, backslash or control character, looking at eight bytes at a time.
+/// One bit for each quote, backslash or control character: what ends a run of plain text in a string.
 #[inline(always)]
-pub fn next_special(bytes: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 0xff;
-    // Sets the top bit of the lowest byte that is below `limit`; higher bytes may be wrong.
-    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
-    while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-        let word = u64::from_le_bytes(*chunk);
-        // Flipping bit 1 keeps the control characters below 0x20 and moves the quote to just above them.
-        let found = below(word ^ (ONES * 2), 0x21) | below(word ^ (ONES * u64::from(b'\\')), 1);
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+fn specials(chunk: [u8; 16]) -> u32 {
+    let (bytes, all) = (u8x16::from_array(chunk), u8x16::splat);
+    (bytes.simd_eq(all(b'"')) | bytes.simd_eq(all(b'\\')) | bytes.simd_le(all(0x1f))).to_bitmask()
 }
 
-/// The character that the escape at the start of `text` stands for, and the escape's length.
-#[inline]
-fn escape(text: &str) -> Option<(char, usize)> {
+/// `bytes` from the first quote, backslash or control character on.
+#[inline(always)]
+pub fn from_special(mut bytes: &[u8]) -> &[u8] {
+    #[cold]
+    fn near_the_end(bytes: &[u8]) -> &[u8] {
+        &bytes[bytes.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()..]
+    }
+    while let Some((chunk, rest)) = bytes.split_first_chunk() {
+        match specials(*chunk) {
+            0 => bytes = rest,
+            found => return &bytes[found.trailing_zeros() as usize % 16..],
+        }
+    }
+    near_the_end(bytes)
+}
+
+/// Whether `text` stands in a string as it is. The pieces that are looked at may overlap.
+#[inline(always)]
+pub fn is_plain(text: &str) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> Option<[u8; 16]> {
+        let mut chunk = [b' '; 16];
+        chunk[..N].copy_from_slice(bytes.first_chunk::<N>()?);
+        chunk[8..8 + N].copy_from_slice(bytes.last_chunk::<N>()?);
+        Some(chunk)
+    }
+    let bytes = text.as_bytes();
+    let last = bytes.last_chunk().copied().or_else(|| ends::<8>(bytes)).or_else(|| ends::<4>(bytes));
+    match last {
+        Some(last) => specials(last) == 0 && bytes.as_chunks().0.iter().all(|chunk| specials(*chunk) == 0),
+        None => from_special(bytes).is_empty(),
+    }
+}
+
+/// The character that the escape at the start of `bytes` stands for, and the escape's length.
+fn escape(bytes: &[u8]) -> Option<(char, usize)> {
     let unit = |at: usize| {
-        let hex = text.get(at..at + 6)?.strip_prefix("\\u")?;
-        hex.chars().try_fold(0, |unit: u16, digit| Some(unit << 4 | digit.to_digit(16)? as u16))
+        let hex = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        hex.iter().try_fold(0, |unit: u16, digit| Some(unit << 4 | char::from(*digit).to_digit(16)? as u16))
     };
-    let short = match text.as_bytes().get(1)? {
+    let short = match bytes.get(1)? {
         byte @ (b'"' | b'\\' | b'/') => char::from(*byte),
         b'b' => '\x08',
         b'f' => '\x0c',
@@ -286,12 +288,18 @@ fn escape(text: &str) -> Option<(char, usize)> {
     Some((short, 2))
 }
 
-fn unescape(mut rest: &str) -> String {
+/// `text`, cut before its first quote, backslash or control character.
+pub fn split_at_special(text: &str) -> (&str, &str) {
+    text.split_at(text.len() - from_special(text.as_bytes()).len())
+}
+
+/// What the checked content of a string stands for.
+pub fn unescape(mut rest: &str) -> String {
     let mut text = String::with_capacity(rest.len());
     loop {
-        let (plain, tail) = rest.split_at(next_special(rest.as_bytes(), 0));
+        let (plain, tail) = split_at_special(rest);
         text.push_str(plain);
-        let Some((character, length)) = escape(tail) else { return text };
+        let Some((character, length)) = escape(tail.as_bytes()) else { return text };
         text.push(character);
         rest = &tail[length..];
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::scan::next_special;
+use super::scan::{is_plain, split_at_special};
 use super::{Json, Value};
 
 impl Json<'_> {
@@ -17,7 +17,9 @@ impl Json<'_> {
             Value::Array(items) => {
                 out.push('[');
                 for (at, item) in items.iter().enumerate() {
-                    out.extend((at > 0).then_some(','));
+                    if at > 0 {
+                        out.push(',');
+                    }
                     item.write(out);
                 }
                 out.push(']');
@@ -25,7 +27,9 @@ impl Json<'_> {
             Value::Object(_) => {
                 out.push('{');
                 for (at, (key, value)) in self.members().enumerate() {
-                    out.extend((at > 0).then_some(','));
+                    if at > 0 {
+                        out.push(',');
+                    }
                     write_string(key, out);
                     out.push(':');
                     value.write(out);
@@ -37,13 +41,22 @@ impl Json<'_> {
 }
 
 /// Appends `text` as a JSON string.
-pub fn write_string(mut text: &str, out: &mut String) {
+pub fn write_string(text: &str, out: &mut String) {
     out.push('"');
+    if is_plain(text) {
+        out.push_str(text)
+    } else {
+        write_escaped(text, out)
+    }
+    out.push('"');
+}
+
+fn write_escaped(mut text: &str, out: &mut String) {
     loop {
-        let (plain, rest) = text.split_at(next_special(text.as_bytes(), 0));
+        let (plain, rest) = split_at_special(text);
         out.push_str(plain);
         match rest.bytes().next() {
-            None => return out.push('"'),
+            None => return,
             Some(b'"') => out.push_str("\\\""),
             Some(b'\\') => out.push_str("\\\\"),
             Some(control) => out.push_str(&format!("\\u{control:04x}")),

@@ -3,6 +3,8 @@
 use std::ops::{AddAssign, Neg, Sub};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Link, QuotaTree};
 use crate::{Amount, Name};
 
@@ -71,22 +73,31 @@ impl Line {
     }
 }
 
+/// What to add to one line.
+pub(super) struct Posting<'r> {
+    pub resource: &'r Name,
+    pub own: Usage,
+    pub children: Flow,
+}
+
 impl QuotaTree {
-    /// Adds to one line of a quota, and passes the difference that it makes to each quota above.
-    pub(super) fn post(&mut self, quota: &Name, resource: &Name, mut own: Usage, mut children: Flow) {
-        let mut name = quota.clone();
-        while let Some(account) = self.accounts.get_mut(&name).map(Arc::make_mut) {
+    /// Adds to the lines of a quota, and passes the difference that it makes to each quota above.
+    pub(super) fn post<'r>(&mut self, quota: &Name, postings: impl Iterator<Item = Posting<'r>>) {
+        let mut postings: SmallVec<[Posting<'r>; 4]> = postings.collect();
+        let mut next = Some(quota.clone());
+        while let Some(name) = next.filter(|_| !postings.is_empty()) {
+            let Some(account) = self.accounts.get_mut(&name).map(Arc::make_mut) else { return };
             let lends = account.lends;
-            children = account.ledger.update(resource, |line| {
-                let before = line.flow(lends);
-                line.own += std::mem::take(&mut own);
-                line.children += children;
-                line.flow(lends) - before
+            postings.retain(|Posting { resource, own, children }| {
+                *children = account.ledger.update(resource, |line| {
+                    let before = line.flow(lends);
+                    line.own += std::mem::take(own);
+                    line.children += *children;
+                    line.flow(lends) - before
+                });
+                *children != Flow::default()
             });
-            match &account.link {
-                Link::Below(parent) if children != Flow::default() => name = parent.clone(),
-                _ => return,
-            }
+            next = if let Link::Below(parent) = &account.link { Some(parent.clone()) } else { None };
         }
     }
 }

@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use imbl::OrdSet;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use utoipa::ToSchema;
 
+use super::ledger::Posting;
 use super::{DEFAULT, Flow, QuotaTree, ROOT, Usage, is_built_in};
 use crate::records::{Pod, PodPhase, keys};
 use crate::tally::Sign;
@@ -73,9 +75,8 @@ impl QuotaTree {
         let (wanted, _) = self.wanted(namespace, label)?;
         match self.stored(wanted) {
             Some(_) if wanted == ROOT => None,
-            Some(quota) => Some(quota.key.name.clone()),
-            None if is_built_in(wanted) => Some(Name::new(wanted)),
-            None => (!self.settings.disable_default_quota).then(|| Name::new_static(DEFAULT)),
+            stored if stored.is_some() || is_built_in(wanted) => Some(Name::new(wanted)),
+            _ => (!self.settings.disable_default_quota).then(|| Name::new_static(DEFAULT)),
         }
     }
 
@@ -135,42 +136,67 @@ impl QuotaTree {
         pod.spec.request.iter().chain(pod.spec.overhead.iter().filter(move |_| with_overhead))
     }
 
-    /// Returns when the pod stops counting by the clock alone.
-    pub(crate) fn count_pod(&mut self, pod: &Object<Pod>, now: Time, sign: Sign) -> Option<Time> {
+    /// When a pod stops counting by the clock alone.
+    pub(crate) fn deadline(&self, pod: &Pod) -> Option<Time> {
+        self.counts_until(pod)?.0.checked_add(1).map(Time)
+    }
+
+    /// Takes `old` out and puts `new` in. Most often they are in one group, and only their difference travels.
+    pub(crate) fn replace_pod(&mut self, old: Option<&Object<Pod>>, new: Option<&Object<Pod>>, now: Time) {
         self.runtimes.clear();
-        let (namespace, label) = (&pod.key.namespace, pod.labels.str(keys::NAME));
-        let until = self.counts_until(pod).filter(|until| *until >= now);
-        let usage = self.terms(pod).filter(|_| until.is_some()).map(|(resource, amount)| {
-            (
-                resource,
-                sign.of(Usage {
-                    request: *amount,
-                    used: if pod.node.is_empty() { Amount::ZERO } else { *amount },
-                }),
-            )
-        });
-        let mut flipped = false;
-        let mut sum = |group: &mut Group| {
-            let was_empty = group.sums.is_empty();
-            usage.clone().for_each(|(resource, usage)| group.sums.update(resource, |sum| *sum += usage));
-            flipped = was_empty != group.sums.is_empty();
-        };
-        if label.is_empty() {
-            count_in(&mut self.namespaced, namespace, sign, sum);
-        } else {
-            count_in(&mut self.namespaced, namespace, sign, |_| {});
-            count_in(&mut self.labelled, label, sign, |group| {
-                group.namespaces.count(namespace, sign);
-                sum(group);
-            });
+        match [old, new].map(|pod| pod.map(|pod| (pod, pod.labels.str(keys::NAME)))) {
+            [Some((old, was)), Some((new, label))] if was == label => {
+                self.charge_group(label, &[(old, Sign::Remove), (new, Sign::Add)], now);
+            }
+            [old, new] => {
+                if let Some((pod, label)) = old {
+                    self.charge_group(label, &[(pod, Sign::Remove)], now);
+                    self.count_pod(&pod.key.namespace, label, Sign::Remove);
+                }
+                if let Some((pod, label)) = new {
+                    self.count_pod(&pod.key.namespace, label, Sign::Add);
+                    self.charge_group(label, &[(pod, Sign::Add)], now);
+                }
+            }
         }
-        if flipped {
+    }
+
+    /// A group exists while it has pods.
+    fn count_pod(&mut self, namespace: &Name, label: &str, sign: Sign) {
+        count_in(&mut self.namespaced, namespace, sign, |_| {});
+        if !label.is_empty() {
+            count_in(&mut self.labelled, label, sign, |group| group.namespaces.count(namespace, sign));
+        }
+    }
+
+    /// Adds or removes what some versions of one pod are charged, in their group and in its owner.
+    fn charge_group(&mut self, label: &str, versions: &[(&Object<Pod>, Sign)], now: Time) {
+        let mut usage: SmallVec<[(&Name, Usage); 4]> = SmallVec::new();
+        for (pod, sign) in versions.iter().filter(|(pod, _)| self.counts_until(pod) >= Some(now)) {
+            for (resource, &request) in self.terms(pod) {
+                let term = sign
+                    .of(Usage { request, used: if pod.node.is_empty() { Amount::ZERO } else { request } });
+                // Only the first few are searched, to stay linear. Any others are posted term by term.
+                match usage.iter_mut().take(4).find(|(known, _)| *known == resource) {
+                    Some((_, sum)) => *sum += term,
+                    None => usage.push((resource, term)),
+                }
+            }
+        }
+        usage.retain(|(_, sum)| *sum != Usage::default());
+        let Some((pod, _)) = versions.first().filter(|_| !usage.is_empty()) else { return };
+        let namespace = pod.key.namespace.as_str();
+        let group =
+            if label.is_empty() { self.namespaced.get_mut(namespace) } else { self.labelled.get_mut(label) };
+        let sums = &mut Arc::make_mut(group.expect("a pod is counted while it is charged")).sums;
+        let was_empty = sums.is_empty();
+        usage.iter().for_each(|(resource, term)| sums.update(resource, |sum| *sum += *term));
+        if was_empty != sums.is_empty() {
             self.note_stray(namespace, label);
         }
-        if let Some(owner) = until.and_then(|_| self.owner(namespace, label)) {
-            usage.for_each(|(resource, usage)| self.post(&owner, resource, usage, Flow::default()));
+        if let Some(owner) = self.owner(namespace, label) {
+            self.post(&owner, usage.into_iter().map(own));
         }
-        until.and_then(|until| until.0.checked_add(1)).map(Time)
     }
 
     /// The present owners of the groups that a change to `quota`, which binds or bound `namespaces`, may move.
@@ -197,12 +223,17 @@ impl QuotaTree {
             self.note_stray(&namespace, &label);
             for (owner, sign) in [(old, Sign::Remove), (new, Sign::Add)] {
                 let Some(owner) = owner else { continue };
-                group.sums.iter().for_each(|(resource, usage)| {
-                    self.post(&owner, resource, sign.of(*usage), Flow::default())
-                });
+                self.post(
+                    &owner,
+                    group.sums.iter().map(|(resource, usage)| own((resource, sign.of(*usage)))),
+                );
             }
         }
     }
+}
+
+fn own((resource, own): (&Name, Usage)) -> Posting<'_> {
+    Posting { resource, own, children: Flow::default() }
 }
 
 fn count_in(

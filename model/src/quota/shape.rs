@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::ledger::Posting;
 use super::{Line, QuotaTree, ROOT, Usage, is_built_in};
 use crate::records::Quota;
 use crate::tally::Sign;
@@ -185,9 +186,9 @@ impl QuotaTree {
         match (&link, account.object().map(|quota| quota.parent.clone())) {
             (Link::None, _) => return,
             (Link::Below(parent), _) => {
-                for (resource, flow) in account.ledger.map(|_, line| line.flow(account.lends)).iter() {
-                    self.post(parent, resource, Usage::default(), sign.of(*flow));
-                }
+                let flows = account.ledger.map(|_, line| sign.of(line.flow(account.lends)));
+                let posting = |(resource, &children)| Posting { resource, own: Usage::default(), children };
+                self.post(parent, flows.iter().map(posting));
             }
             (Link::Top, _) | (_, None) => {}
             (_, Some(parent)) => {

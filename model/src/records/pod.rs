@@ -12,7 +12,7 @@ pub struct Pod {
     pub spec: Interned<PodSpec>,
     /// Empty until the pod is bound.
     #[schema(value_type = String)]
-    pub node: Name,
+    pub node: Interned<Name>,
     pub phase: PodPhase,
     /// For a pod that is being deleted: its `deletionTimestamp` plus its grace period.
     pub overdue_after: Option<Time>,
@@ -73,7 +73,7 @@ impl Body for Pod {
         };
         Ok(Self {
             spec: shared.into(),
-            node: spec.field("nodeName")?.name()?,
+            node: spec.field("nodeName")?.name()?.into(),
             phase,
             overdue_after: metadata.field("deletionTimestamp")?.time()?.map(|time| time.plus(grace)),
             activity: match phase {

@@ -1,13 +1,11 @@
 //! From the original and the edited object to a JSON Patch, and to who changed what.
 
-use std::fmt::Write;
-
 use berthd_model::Json;
-use berthd_model::json::{same_key, write_string};
+use berthd_model::json::{Value, same_key, write_string};
 
 use super::pen::{MOVED, Pen, places};
 use super::{Author, Document};
-use crate::Changed;
+use crate::{Changed, Changes};
 
 /// One change, with everyone who had a hand in it.
 #[derive(Clone, Debug)]
@@ -25,12 +23,11 @@ pub struct Edit<'a> {
 
 impl<'a> Document<'a> {
     /// The smallest JSON Patch that makes the edits (empty if they cancel), and the rule behind each part.
-    pub fn patch(&self) -> (Vec<u8>, Vec<Changed>) {
-        let (mut patch, mut changes) = (String::new(), Vec::new());
+    pub fn patch(&self) -> (Vec<u8>, Changes) {
+        let (mut patch, mut changes) = (String::new(), Changes::default());
         self.walk(&mut |path, old, new, stamp| {
             if patch.is_empty() {
-                patch.reserve(4096);
-                changes.reserve(32);
+                (patch, changes) = (String::with_capacity(4096), Changes::roomy());
             }
             patch.push(if patch.is_empty() { '[' } else { ',' });
             patch.push_str(match (old.is_absent(), new.is_absent()) {
@@ -45,12 +42,9 @@ impl<'a> Document<'a> {
             }
             patch.push('}');
             attribute(&self.pen, path, new, stamp, &mut |path, _, stamp| {
-                changes.extend(
-                    self.pen
-                        .authors(stamp)
-                        .next()
-                        .map(|author| Changed { rule: author.rule, path: path.to_owned() }),
-                );
+                if let Some(Author { rule, .. }) = self.pen.authors(stamp).next() {
+                    changes.push(Changed { rule, path });
+                }
             });
         });
         if !patch.is_empty() {
@@ -108,7 +102,7 @@ struct Comparison<'c, 'e, 'a> {
 }
 
 impl<'a> Comparison<'_, '_, 'a> {
-    /// Compares two values that differ. `inherited` accounts for whatever has no stamp of its own.
+    /// Compares two objects, or two other values that differ. `inherited` accounts for whatever has no stamp of its own.
     fn values(&mut self, path: &mut String, old: &Json<'a>, new: &Json<'a>, inherited: u32) {
         let stamp = self.pen.writer(new).unwrap_or(inherited);
         if old.is_object() && new.is_object() {
@@ -127,7 +121,8 @@ impl<'a> Comparison<'_, '_, 'a> {
         let lined_up =
             before.len() <= after.len() && before.iter().zip(after).all(|((a, _), (b, _))| same_key(a, b));
         let mut member = |key: &str, old: &Json<'a>, new: &Json<'a>| {
-            if old != new {
+            // Two objects are compared on the way down, rather than again at each level.
+            if !old.shares(new) && (new.is_object() && old.is_object() || old != new) {
                 below(path, key, |path| self.values(path, old, new, stamp));
             }
         };
@@ -185,8 +180,13 @@ fn attribute<'a>(
     }
     fn stamped(json: &Json<'_>) -> bool {
         json.stamp != 0
-            || json.members().any(|(_, member)| stamped(member))
-            || json.items().iter().any(stamped)
+            || match json.value() {
+                Value::Object(members) => {
+                    members.iter().any(|(_, member)| !member.is_absent() && stamped(member))
+                }
+                Value::Array(items) => items.iter().any(stamped),
+                _ => false,
+            }
     }
     let own = |part: &Json<'a>| pen.writer(part).filter(|_| pen.before_opening(part).is_none()).unwrap_or(0);
     for (key, member) in new.members().filter(|(_, member)| stamped(member)) {
@@ -201,7 +201,7 @@ fn below(path: &mut String, key: &str, visit: impl FnOnce(&mut String)) {
     let length = path.len();
     path.push('/');
     let mut rest = key;
-    while let Some(at) = rest.bytes().position(|byte| byte == b'~' || byte == b'/') {
+    while let Some(at) = memchr::memchr2(b'~', b'/', rest.as_bytes()) {
         path.push_str(&rest[..at]);
         path.push_str(if rest.as_bytes()[at] == b'~' { "~0" } else { "~1" });
         rest = &rest[at + 1..];
@@ -213,7 +213,8 @@ fn below(path: &mut String, key: &str, visit: impl FnOnce(&mut String)) {
 
 fn at_index(path: &mut String, index: usize, visit: impl FnOnce(&mut String)) {
     let length = path.len();
-    write!(path, "/{index}").expect("writing to a string does not fail");
+    path.push('/');
+    path.push_str(itoa::Buffer::new().format(index));
     visit(path);
     path.truncate(length);
 }

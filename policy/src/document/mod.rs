@@ -9,6 +9,7 @@ mod path;
 mod pen;
 
 use berthd_model::Json;
+use smallvec::SmallVec;
 
 pub use diff::Edit;
 pub use path::Path;
@@ -84,6 +85,19 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// Runs `edit` on the value at `path` as if it were the whole document, so that the way there is gone
+    /// once and not for each read and write.
+    pub fn within<R>(&mut self, path: Path<'a>, edit: impl FnOnce(&mut Self) -> R) -> R {
+        let (part, edits) = (self.get(path).clone(), self.pen.edits);
+        let whole = std::mem::replace(&mut self.root, part);
+        let result = edit(self);
+        let part = std::mem::replace(&mut self.root, whole);
+        if self.pen.edits != edits {
+            self.pen.edit(&mut self.root, path.steps(), |_, node| *node = part);
+        }
+        result
+    }
+
     /// Sets `path` only if it is absent or null.
     pub fn fill(&mut self, path: Path<'a>, value: impl Into<Json<'a>>) {
         if !self.get(path).exists() {
@@ -97,14 +111,21 @@ impl<'a> Document<'a> {
         map: Path<'a>,
         entries: impl IntoIterator<Item = (&'a str, V)>,
     ) {
-        let changes: Vec<(&str, Json<'a>)> = {
+        let changes: SmallVec<[(&str, Json<'a>); 4]> = {
             let old = self.get(map).finder();
             let entries = entries.into_iter().map(|(key, value)| (key, value.into()));
             entries.filter(|(key, value)| old(key) != value).collect()
         };
-        // Each `set` searches the object, which is the faster way only for a few.
+        if changes.is_empty() {
+            return;
+        }
+        // Each write searches the object, which is the faster way only for a few.
         if changes.len() <= 8 {
-            changes.into_iter().for_each(|(key, value)| self.set(map.key(key), value));
+            self.pen.edit(&mut self.root, map.steps(), |pen, map| {
+                for (key, value) in changes {
+                    pen.edit(map, &[Step::Key(key)], |pen, member| pen.overwrite(member, value));
+                }
+            });
         } else {
             let changes = Json::object(changes);
             let changed = changes.finder();

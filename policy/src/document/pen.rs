@@ -28,10 +28,10 @@ enum Act {
 /// What a node's `stamp` stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Stamp<'a> {
-    author: Author<'a>,
-    act: Act,
     /// The stamp that the node had before; 0 if it was untouched.
     over: u32,
+    act: Act,
+    author: Author<'a>,
 }
 
 /// Stamps nodes for the current author.
@@ -41,6 +41,8 @@ pub struct Pen<'a> {
     /// Stamp n is at index n - 1.
     stamps: Vec<Stamp<'a>>,
     added: u32,
+    /// Grows with each edit.
+    pub edits: usize,
 }
 
 impl<'a> Pen<'a> {
@@ -67,6 +69,7 @@ impl<'a> Pen<'a> {
     }
 
     /// The stamp of the last write to the node as a whole.
+    #[inline]
     pub fn writer(&self, node: &Json<'_>) -> Option<u32> {
         self.history(node.stamp).find(|(_, stamp)| stamp.act == Act::Wrote).map(|(id, _)| id)
     }
@@ -93,6 +96,9 @@ impl<'a> Pen<'a> {
     fn stamp(&mut self, stamp: &mut u32, act: Act) {
         let author = self.author.expect("a policy names its rule before it edits");
         let next = Stamp { author, act, over: *stamp };
+        if self.stamps.is_empty() {
+            self.stamps.reserve(32);
+        }
         if self.stamps.last() != Some(&next) {
             self.stamps.push(next);
         }
@@ -115,7 +121,10 @@ impl<'a> Pen<'a> {
         change: impl FnOnce(&mut Self, &mut Json<'a>),
     ) {
         match steps.split_first() {
-            None => change(self, node),
+            None => {
+                self.edits += 1;
+                change(self, node);
+            }
             Some((Step::Key(key), rest)) => {
                 self.open(node, Json::is_object);
                 self.edit(node.slot(*key), rest, change);

@@ -150,7 +150,7 @@ impl<'s> Owned<'s> {
         let items = page.iter().map(|pod| Member {
             namespace: pod.key.namespace.clone(),
             name: pod.key.name.clone(),
-            node: pod.node.clone(),
+            node: Name::clone(&pod.node),
             charged: masked(&tree.charge(pod), tree.max(quota)),
         });
         Members {

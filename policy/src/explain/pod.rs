@@ -94,7 +94,7 @@ pub fn pod(context: Context<'_>, pod: &Object<Pod>, limit: usize) -> PodExplanat
         namespace: pod.key.namespace.clone(),
         name: pod.key.name.clone(),
         phase: pod.phase,
-        node: pod.node.clone(),
+        node: Name::clone(&pod.node),
         class: Class::effective(&object).to_string(),
         qos: Qos::of(&object).to_string(),
         profiles: ProfileMatches::default(),

@@ -19,7 +19,7 @@ pub(super) fn merge(stored: &Record, new: &mut Value) -> Value {
         Record::Quota(quota) => merge_quota(quota, new),
         Record::Pod(pod) => {
             fill_below(new, LABELS, &json!(pod.labels));
-            let fields = [("nodeName", &pod.node), ("priorityClassName", &pod.spec.priority_class_name)];
+            let fields = [("nodeName", &*pod.node), ("priorityClassName", &pod.spec.priority_class_name)];
             for (field, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
                 fill_below(new, &["spec"], &json!({ field: value }));
             }

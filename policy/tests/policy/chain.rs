@@ -23,7 +23,7 @@ fn the_whole_chain_is_idempotent_and_keeps_unknown_fields() {
             let object = without_nulls(make(&mut dice));
             let first = cluster.create(&object);
             assert_eq!(first.decision.denial, None, "seed {seed}");
-            fired.extend(first.decision.mutating_rules());
+            fired.extend(first.decision.changes.rules().iter().copied());
 
             let (sent, stored) = (object.to_string(), first.object.to_string());
             for field in dice.unknown.drain(..).filter(|field| sent.contains(field)) {

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use berthd_model::json::Misread;
-use berthd_model::{Json, Quantity};
-use serde::Serialize;
+use berthd_model::{Json, object};
 
 use super::translation::BATCH;
 use super::{rules, types};
@@ -12,19 +11,6 @@ use crate::Stop;
 use crate::document::{Document, Path};
 
 pub const ANNOTATION: &str = "node.koordinator.sh/extended-resource-spec";
-
-#[derive(Serialize)]
-struct Spec<'j> {
-    containers: BTreeMap<&'j str, Container>,
-}
-
-#[derive(Serialize)]
-struct Container {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    limits: BTreeMap<&'static str, Quantity>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    requests: BTreeMap<&'static str, Quantity>,
-}
 
 pub fn annotate(doc: &mut Document<'_>) -> Result<(), Stop> {
     let annotation = Path::ANNOTATIONS.key(ANNOTATION);
@@ -37,9 +23,10 @@ pub fn annotate(doc: &mut Document<'_>) -> Result<(), Stop> {
             ));
         }
     };
-    let spec = collect(doc.get(Path::SPEC.key("containers")))?;
-    if !spec.containers.is_empty() {
-        let text = serde_json::to_string(&spec).expect("keys are strings");
+    let containers = collect(doc.get(Path::SPEC.key("containers")))?;
+    if !containers.is_empty() {
+        let mut text = String::with_capacity(256 * containers.len());
+        object! { "containers": Json::object(containers) }.write(&mut text);
         doc.by(rules::EXTENDED_SPEC).set(annotation, text);
     } else if had_containers {
         doc.by(rules::EXTENDED_SPEC).set(annotation, "{}");
@@ -61,21 +48,23 @@ fn lists_containers(text: &str) -> Result<bool, String> {
     read().map_err(|misread| misread.within(&spec).to_string())
 }
 
-fn collect<'j>(containers: &'j Json<'_>) -> Result<Spec<'j>, Misread> {
+/// By name, the batch resources of each container that has any, in canonical form.
+fn collect<'j>(containers: &'j Json<'_>) -> Result<BTreeMap<&'j str, Json<'j>>, Misread> {
     let batch = |map: &Json<'_>| {
-        let mut quantities = BTreeMap::new();
-        for name in BATCH.into_iter().filter(|name| map.get(name).exists()) {
-            quantities.insert(name, map.get(name).quantity()?);
-        }
-        Ok(quantities)
+        let [cpu, memory] = BATCH.map(|name| {
+            let value = map.get(name);
+            value.exists().then(|| value.quantity()).transpose()
+        });
+        let (cpu, memory) = (cpu?, memory?);
+        Ok(cpu.or(memory).map(|_| object! { (BATCH[0]): cpu, (BATCH[1]): memory }))
     };
-    let mut spec = Spec { containers: BTreeMap::new() };
+    let mut collected = BTreeMap::new();
     for container in containers.items() {
         let [requests, limits] = types::resource_maps(container)?;
         let (requests, limits) = (batch(requests)?, batch(limits)?);
-        if !requests.is_empty() || !limits.is_empty() {
-            spec.containers.insert(container.get("name").str(), Container { limits, requests });
+        if requests.is_some() || limits.is_some() {
+            collected.insert(container.get("name").str(), object! { "limits": limits, "requests": requests });
         }
     }
-    Ok(spec)
+    Ok(collected)
 }

@@ -117,7 +117,9 @@ pub(super) fn decide<'a>(review: &mut Review<'a>) -> Result<Matched<'a>, Stop> {
     }
     let (name, labels) = (review.request.namespace, review.doc.get(Path::LABELS).clone());
     let selective = |profile: &Object<Profile>| !profile.namespace_selector.is_empty();
-    let namespace = if state.profiles().candidates(None, &labels).any(selective) {
+    // Whether the Namespace is needed matters only if reading it could hold the request up.
+    let harmless = state.health(Kind::Namespace).is_fresh();
+    let namespace = if harmless || state.profiles().candidates(None, &labels).any(selective) {
         review.view.read(&[Kind::Namespace]).namespace(name).map(|namespace| &*namespace.labels)
     } else {
         None

@@ -27,17 +27,26 @@ pub fn translate(doc: &mut Document<'_>, taken: &mut Taken) -> Result<(), Stop> 
     };
     doc.by(rules::TRANSLATION);
     for container in PodSpec::OF_POD.all_containers(doc) {
-        let resources = container.key("resources");
-        for (at, (native, name)) in NATIVE.into_iter().zip(names).enumerate() {
-            let requested = rename(doc, resources.key("requests"), native, name)?;
-            let limited = rename(doc, resources.key("limits"), native, name)?;
-            request_the_limit(doc, resources, name);
-            taken.requests[at] |= requested || limited;
-            taken.limits[at] |= limited;
-        }
+        doc.within(container.key("resources"), |doc| translate_container(doc, names, taken))?;
     }
     for (native, name) in NATIVE.into_iter().zip(names) {
         rename(doc, Path::SPEC.key("overhead"), native, name)?;
+    }
+    Ok(())
+}
+
+/// `doc` is a container's `resources`.
+fn translate_container<'a>(
+    doc: &mut Document<'a>,
+    names: [&'a str; 2],
+    taken: &mut Taken,
+) -> Result<(), Stop> {
+    for (at, (native, name)) in NATIVE.into_iter().zip(names).enumerate() {
+        let requested = rename(doc, Path::ROOT.key("requests"), native, name)?;
+        let limited = rename(doc, Path::ROOT.key("limits"), native, name)?;
+        request_the_limit(doc, Path::ROOT, name);
+        taken.requests[at] |= requested || limited;
+        taken.limits[at] |= limited;
     }
     Ok(())
 }

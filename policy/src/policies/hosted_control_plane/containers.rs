@@ -42,16 +42,19 @@ impl<'a> Hosted<'a> {
     pub(super) fn resources(&self, doc: &mut Document<'a>, container: Path<'a>) {
         let name = doc.get(container.key("name")).str();
         let Some(setting) = self.settings.first(|layer| layer.resources.get(name)) else { return };
-        let lists = [("requests", &setting.requests), ("limits", &setting.limits)]
-            .map(|(field, list)| (container.key("resources").key(field), list));
+        let lists = [("requests", &setting.requests), ("limits", &setting.limits)];
         let preserve = self.settings.first(|layer| layer.preserve_resources) == Some(true);
-        if preserve && lists.iter().any(|(path, _)| doc.get(*path).members().next().is_some()) {
-            return;
-        }
-        for (path, list) in lists {
-            doc.by(rules::RESOURCES)
-                .set(path, list.as_object().is_some_and(|list| !list.is_empty()).then_some(list));
-        }
+        doc.by(rules::RESOURCES).within(container.key("resources"), |doc| {
+            if preserve && lists.iter().any(|(field, _)| doc.root().get(field).members().next().is_some()) {
+                return;
+            }
+            for (field, list) in lists {
+                doc.set(
+                    Path::ROOT.key(field),
+                    list.as_object().is_some_and(|list| !list.is_empty()).then_some(list),
+                );
+            }
+        });
     }
 }
 
