@@ -155,6 +155,12 @@ impl<'a> Request<'a> {
         matches!(self.operation, Operation::Create | Operation::Update)
     }
 
+    /// Whether this is an update that leaves the object with fewer finalizers.
+    pub fn drops_finalizers(&self) -> bool {
+        let count = |object: &Json<'_>| object.at(&["metadata", "finalizers"]).items().len();
+        self.operation == Operation::Update && count(self.object) < count(self.old_object)
+    }
+
     /// The best name that the object has so far: its own, or else its `generateName`.
     pub fn object_name(&self) -> &'a str {
         let (new, old) = (self.object.get("metadata"), self.old_object.get("metadata"));

@@ -4,7 +4,7 @@ use berthd_model::Kind;
 use berthd_policy::Miss;
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, Outcome, yaml};
+use crate::support::{Cluster, Outcome, review, yaml};
 
 const HIGHLY_AVAILABLE: &str = "
 apiVersion: v1
@@ -218,4 +218,21 @@ fn an_overwritten_security_setting_is_named_in_a_warning() {
         ["hosted-control-plane-security-context: container \"main\": the configuration overwrote \
           securityContext.capabilities.drop"]
     );
+}
+
+#[test]
+fn a_workload_with_a_bad_count_can_lose_a_finalizer_and_nothing_else() {
+    const COUNT: &str = "high-availability-config.resources.gardener.cloud/replicas";
+    let mut new = deployment(1);
+    new["metadata"]["annotations"] = json!({COUNT: "two"});
+    let mut old = new.clone();
+    old["metadata"]["finalizers"] = json!(["foregroundDeletion"]);
+    let cluster = Cluster::new("{}", HIGHLY_AVAILABLE);
+    let update = |new: &Value| cluster.decide(&review("UPDATE", new, &old));
+    let denied = |new: &Value| update(new).decision.denial.map(|denial| denial.rule.id);
+
+    assert_eq!((denied(&new), &update(&new).object), (None, &new));
+    assert_eq!(denied(&old), Some("high-availability-replicas-invalid"));
+    new["metadata"]["annotations"][COUNT] = "three".into();
+    assert_eq!(denied(&new), Some("high-availability-replicas-invalid"));
 }

@@ -95,12 +95,12 @@ impl Logic for Settings {
             return Ok(());
         }
         types::check_outline(pod)?;
-        let old = (request.operation == Operation::Update).then_some(request.old_object);
-        if old.is_some_and(|old| validation::only_drops_finalizers(old, pod)) {
+        if validation::only_drops_finalizers(&request, pod) {
             return Ok(());
         }
         validation::no_reserve_pod(pod)?;
-        if let Some(old) = old {
+        if request.operation == Operation::Update {
+            let old = request.old_object;
             validation::qos_immutable(old, pod)?;
             validation::priority_class_immutable(old, pod)?;
             if !self.skip_validating_priority {

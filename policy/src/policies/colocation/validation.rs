@@ -7,17 +7,16 @@ use berthd_model::{Json, Resources};
 use super::class::{CLASS_LABEL, PRIORITY_LABEL, QOS_LABEL, label};
 use super::translation::BATCH;
 use super::{Class, Qos, rules};
-use crate::Stop;
+use crate::{Request, Stop};
 
 pub const RESERVE_POD: &str = "scheduling.koordinator.sh/reserve-pod";
 const RECREATE: &str = "restore it, or create a new pod";
 
 /// Whether an update takes finalizers off and changes nothing that a rule reads. A pod that is older than a
 /// rule it breaks may have no way to comply, and must still be able to go.
-pub fn only_drops_finalizers<'a>(old: &Json<'a>, pod: &Json<'a>) -> bool {
-    let finalizers = |pod: &Json<'_>| pod.at(&["metadata", "finalizers"]).items().len();
+pub fn only_drops_finalizers<'a>(request: &Request<'a>, pod: &Json<'a>) -> bool {
     let read: [&[&str]; 3] = [&["metadata", "labels"], &["metadata", "annotations"], &["spec"]];
-    finalizers(pod) < finalizers(old) && read.into_iter().all(|path| old.at(path) == pod.at(path))
+    request.drops_finalizers() && read.into_iter().all(|path| request.old_object.at(path) == pod.at(path))
 }
 
 pub fn no_reserve_pod(pod: &Json<'_>) -> Result<(), Stop> {

@@ -119,12 +119,16 @@ impl Logic for Settings {
     }
 
     fn mutate<'a>(&'a self, review: &mut Review<'a>) -> Result<(), Stop> {
-        match review.request.target {
+        let outcome = match review.request.target {
             _ if !review.request.writes() => Ok(()),
             Target::Deployment | Target::StatefulSet => self.mutate_workload(review),
             Target::Hpa => mutate_autoscaler(review, Path::SPEC),
             Target::Hvpa => mutate_autoscaler(review, Path::SPEC.key("hpa").key("template").key("spec")),
             _ => Ok(()),
+        };
+        match outcome {
+            Err(Stop::Denied(_)) if replicas::is_let_off(&review.request) => Ok(()),
+            outcome => outcome,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Wishes, keys, rules};
 use crate::document::{Document, Path};
-use crate::{Review, Stop, workload};
+use crate::{Request, Review, Stop, workload};
 
 /// The object's type, if the policy has a say in its count. A hibernated one, at 0, is left asleep.
 pub(super) fn counted_type<'a>(review: &Review<'a>, current: i64) -> Option<&'a str> {
@@ -23,6 +23,13 @@ pub(super) fn wanted(wishes: &Wishes<'_>, kind: &str) -> Result<i64, Stop> {
             )),
         },
     }
+}
+
+/// Whether a bad count is no reason to deny. The garbage collector cannot mend one that was stored before the
+/// policy applied, and must still be able to finish a deletion.
+pub(super) fn is_let_off(request: &Request<'_>) -> bool {
+    let count = ["metadata", "annotations", keys::REPLICAS];
+    request.drops_finalizers() && request.object.at(&count) == request.old_object.at(&count)
 }
 
 pub(super) fn raise_autoscaler<'a>(doc: &mut Document<'a>, spec: Path<'a>, floor: i64) {
