@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use berthd_api::{App, Server, query_router, webhook_router};
 use berthd_model::Mirror;
 use futures::FutureExt;
+use rustix::process::Signal;
 use socket2::{Domain, Socket, Type};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
@@ -68,11 +69,15 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 /// The runtime that admits.
 pub fn runtime() -> Result<Runtime> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    Ok(tokio::runtime::Builder::new_multi_thread()
+    let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(threads)
         .thread_name("http")
         .enable_all()
-        .build()?)
+        .build()?;
+    // A write past `ulimit -f` ends the process, unless this signal has a handler: then it fails as on a full
+    // disk. The handler outlives its stream.
+    drop(runtime.block_on(async { signal(SignalKind::from_raw(Signal::XFSZ.as_raw())) })?);
+    Ok(runtime)
 }
 
 /// Both ports, bound before anything slow happens so that one in use is reported at once.

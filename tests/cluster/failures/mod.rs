@@ -1,6 +1,8 @@
 //! The daemon when it is killed, its disk lies, or the API server is gone.
 
 mod crashes;
+#[cfg(target_os = "linux")]
+mod disk;
 mod outages;
 
 use std::sync::atomic::{AtomicBool, Ordering};
