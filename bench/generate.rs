@@ -36,8 +36,13 @@ pub const LARGE: Size =
 pub const MEDIUM: Size =
     Size { pods: 20_000, namespaces: 200, nodes: 200, quotas: 200, hpas: 200, profiles: 20 };
 
-/// No generated objects.
-pub const EMPTY: Size = Size { pods: 0, namespaces: 0, nodes: 0, quotas: 0, hpas: 0, profiles: 0 };
+/// Where a pod is in the life of its workload.
+#[derive(Clone, Copy, Default)]
+pub struct Stage {
+    /// How often the workload has been rolled out before. Each time its pods have new names and labels.
+    pub rollouts: u64,
+    pub pending: bool,
+}
 
 /// What berthd does not keep of a pod: members to add to its parts, each with a comma in front.
 #[derive(Default)]
@@ -86,7 +91,7 @@ impl Size {
     pub fn objects(self, kind: Kind) -> impl Iterator<Item = String> {
         (0..self.count(kind)).map(move |number| {
             let mut object = match kind {
-                Kind::Pod => return self.pod(number, true, "", &Bulk::default()),
+                Kind::Pod => return self.pod(number, Stage::default(), "", &Bulk::default()),
                 Kind::Namespace => self.namespace(number),
                 Kind::Node => node(number),
                 Kind::Quota => self.quota(number),
@@ -166,22 +171,28 @@ impl Size {
         })
     }
 
+    /// A pod's `NAMESPACE/NAME` before any rollout.
+    pub fn pod_key(self, number: usize) -> String {
+        let pod: Value = self.pod(number, Stage::default(), "", &Bulk::default()).parse().unwrap();
+        ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap()).join("/")
+    }
+
     /// A pod, as text because the replay server makes thousands a second. Replicas differ only in name
     /// and node. An empty `version` suits a create.
-    pub fn pod(self, number: usize, bound: bool, version: &str, bulk: &Bulk) -> String {
+    pub fn pod(self, number: usize, stage: Stage, version: &str, bulk: &Bulk) -> String {
         let workload = number / REPLICAS;
         let mut rng = seeded(workload);
         let namespace = workload * REPLICAS * self.namespaces / self.pods;
-        let (hash, quota) = (rng.u64(..1 << 40), workload % self.leaves());
+        let (hash, quota) = (rng.u64(..1 << 39) + stage.rollouts, workload % self.leaves());
         let (millicores, mebibytes) = (rng.u32(1..=20) * 100, rng.u32(1..=32) * 128);
         let class = match CLASSES.get(rng.usize(..40)) {
             Some(class) => format!(r#","ci-workload":"{class}""#),
             None => String::new(),
         };
-        let (node, phase) = if bound {
-            (node_name(seeded(number).usize(..self.nodes)), "Running")
-        } else {
+        let (node, phase) = if stage.pending {
             (String::new(), "Pending")
+        } else {
+            (node_name(seeded(number).usize(..self.nodes)), "Running")
         };
         let (Bulk { metadata, spec, container, status }, quota_key) = (bulk, keys::NAME);
         let replica = number % REPLICAS;

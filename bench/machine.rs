@@ -49,8 +49,17 @@ pub fn cpu_seconds(pid: u32) -> f64 {
 
 /// The most memory that it has had resident.
 pub fn peak_mib(pid: u32) -> f64 {
-    let peak = field(&format!("/proc/{pid}/status"), "VmHWM").unwrap();
-    peak.trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
+    mebibytes(pid, "VmHWM")
+}
+
+/// The memory that it has resident now.
+pub fn resident_mib(pid: u32) -> f64 {
+    mebibytes(pid, "VmRSS")
+}
+
+fn mebibytes(pid: u32, name: &str) -> f64 {
+    let size = field(&format!("/proc/{pid}/status"), name).unwrap();
+    size.trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
 }
 
 fn field(file: &str, name: &str) -> Option<String> {

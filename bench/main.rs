@@ -67,6 +67,7 @@ enum Suite {
     Mirror,
     Queries,
     Cluster,
+    Soak,
 }
 
 impl Options {
@@ -123,6 +124,7 @@ fn main() {
             Suite::Mirror => Core::Load.run(|| suites::mirror::run(&options)),
             Suite::Queries => Core::Load.run(|| suites::queries::run(&options)),
             Suite::Cluster => suites::cluster::run(&options),
+            Suite::Soak => Core::Load.run(|| suites::soak::run(&options)),
         }
     }
 }

@@ -18,11 +18,18 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use tokio::runtime::Runtime;
 
-use crate::generate::{Bulk, Size};
+use crate::generate::{Bulk, Size, Stage};
 use crate::inputs;
 use crate::support::eventually;
 
 pub const EVENTS_A_SECOND: f64 = 5000.0;
+
+/// The old pod goes, a new one comes, and it is bound.
+const REPLACEMENT: [(&str, Stage); 3] = [
+    ("DELETED", Stage { rollouts: 0, pending: false }),
+    ("ADDED", Stage { rollouts: 1, pending: true }),
+    ("MODIFIED", Stage { rollouts: 1, pending: false }),
+];
 
 /// A token that may read everything, as long as a pod's.
 pub fn token() -> String {
@@ -36,7 +43,7 @@ pub struct Replay {
     _runtime: Runtime,
 }
 
-/// Only pods change: the event of each version binds or unbinds the next one.
+/// Only pods change: one after the other is replaced, in the three events of [`REPLACEMENT`].
 struct Cluster {
     size: Size,
     bulk: Bulk,
@@ -166,15 +173,24 @@ fn silence(period: Duration) -> Body {
 impl Cluster {
     fn version(&self) -> usize {
         let (version, since) = *self.churn.lock();
-        version + since.map_or(0, |since| (since.elapsed().as_secs_f64() * EVENTS_A_SECOND) as usize)
+        let events = since.map_or(0, |since| (since.elapsed().as_secs_f64() * EVENTS_A_SECOND) as usize);
+        version + events - events % REPLACEMENT.len()
     }
 
-    /// A pod as it is at `version`. The event of a version is about the pod of that number, modulo the pods.
+    /// A pod as it is at `version`, which is between two replacements.
     fn pod(&self, number: usize, version: usize) -> String {
-        let pods = self.size.pods;
-        let events = (version + pods - number) / pods;
-        let last_event = (number + events * pods).saturating_sub(pods).max(1);
-        self.size.pod(number, events.is_multiple_of(2), &last_event.to_string(), &self.bulk)
+        let (pods, replacements) = (self.size.pods, version / REPLACEMENT.len());
+        let rollouts = (replacements + pods - number - 1) / pods;
+        self.size.pod(number, Stage { rollouts: rollouts as u64, pending: false }, "1", &self.bulk)
+    }
+
+    /// The line of a watch that follows `version`.
+    fn pod_event(&self, version: usize) -> String {
+        let (pods, replacement) = (self.size.pods, (version - 1) / REPLACEMENT.len());
+        let (action, mut stage) = REPLACEMENT[(version - 1) % REPLACEMENT.len()];
+        stage.rollouts += (replacement / pods) as u64;
+        let pod = self.size.pod(replacement % pods, stage, &(version + 1).to_string(), &self.bulk);
+        format!("{{\"type\":\"{action}\",\"object\":{pod}}}\n")
     }
 
     fn page(&self, kind: Kind, parameters: &Parameters) -> String {
@@ -222,8 +238,6 @@ impl Cluster {
         }
         *watch = PodWatch::Works;
         let reached = self.version().clamp(version, version + 500);
-        let event =
-            |at| format!("{{\"type\":\"MODIFIED\",\"object\":{}}}\n", self.pod(at % self.size.pods, at));
-        ((version + 1..=reached).map(event).collect(), Some(reached))
+        ((version..reached).map(|version| self.pod_event(version)).collect(), Some(reached))
     }
 }

@@ -2,8 +2,11 @@
 
 use berthd_model::{Change, Json, Kind, Settings, State, Time};
 
-use crate::generate::{Bulk, LARGE, Size};
+use crate::generate::{Bulk, LARGE, Size, Stage};
 use crate::{Options, median, timed};
+
+/// As in the daemon, this many events are read and then applied.
+const BATCH: usize = 32;
 
 pub fn run(options: &Options) {
     if options.begin("accounting: pod event") {
@@ -37,15 +40,16 @@ fn per_event(options: &Options, size: Size, events: usize, ask: impl Fn(&State))
     let mut pods = Vec::from_iter(0..size.pods);
     fastrand::Rng::with_seed(0).shuffle(&mut pods);
     median((0..options.rounds(7)).map(|round| {
-        let change =
-            |number: &usize| read(Kind::Pod, &size.pod(*number, round % 2 == 1, "", &Bulk::default()));
-        let changes = Vec::from_iter(pods[..events].iter().map(change));
-        let (seconds, ()) = timed(|| {
-            for change in changes {
+        let stage = Stage { pending: round % 2 == 0, ..Stage::default() };
+        let change = |number: &usize| read(Kind::Pod, &size.pod(*number, stage, "", &Bulk::default()));
+        let seconds = pods[..events].chunks(BATCH).map(|batch| {
+            let changes = Vec::from_iter(batch.iter().map(change));
+            let apply = |change| {
                 assert!(state.apply(change), "an event must change its pod");
                 ask(&state);
-            }
+            };
+            timed(|| changes.into_iter().for_each(apply)).0
         });
-        seconds * 1e6 / events as f64
+        seconds.sum::<f64>() * 1e6 / events as f64
     }))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{assert_has_last_pod, daemon_on_files};
 use crate::floor::Floor;
-use crate::generate::{EMPTY, LARGE};
+use crate::generate::LARGE;
 use crate::load::{ALLOWED, Load, PATCHED, Sample, Target, alternate};
 use crate::machine::Core;
 use crate::replay::{self, Replay};
@@ -34,8 +34,9 @@ const CASES: [Case; 6] = [
     Case {
         name: "lookup",
         folder: "colocation",
-        path: "/v1/lookup?namespace=team-7&labels=workload-tier=batch&workload=Deployment/etl-worker",
-        expected: &["enable-colocation", r#""batch""#],
+        path: "/v1/lookup?namespace=project-0&workload=Deployment/service-0\
+               &labels=workload-tier=batch,quota.scheduling.koordinator.sh/name=group-0",
+        expected: &[r#""profiles":["unit-0"]"#, "group-0", "maxReplicas"],
         small: "state.json",
     },
 ];
@@ -55,7 +56,8 @@ fn measure(options: &Options, case: &Case, generated: &Path) {
     let is_review = !case.path.starts_with("/v1");
     let config = inputs::read(case.folder, "config.json");
     // Only a daemon on a cluster can check a token, so a query's state is replayed.
-    let replays = (!is_review).then(|| [EMPTY, options.size(LARGE)].map(Replay::start));
+    let replays =
+        (!is_review).then(|| [0.01, 1.0].map(|factor| Replay::start(options.size(LARGE).times(factor))));
     let start = |file: &str, large: bool| {
         let given = inputs::path(case.folder, file);
         match &replays {

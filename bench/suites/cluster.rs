@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::cold_and_warm_start;
 use crate::floor::Floor;
-use crate::generate::{CONFIG, MEDIUM};
+use crate::generate::{CONFIG, MEDIUM, Stage};
 use crate::support::{Api, Certificate, ControlPlane, Daemon, Proxy};
 use crate::{Options, inputs, median, timed};
 
@@ -15,7 +15,9 @@ pub fn run(options: &Options) {
         let (cluster, size, bulk) = (ControlPlane::start(), options.size(MEDIUM), inputs::bulk());
         let namespaces = Vec::from_iter(size.objects(Kind::Namespace));
         create(cluster.api(), size.namespaces, 8, |number| namespaces[number].parse().unwrap());
-        create(cluster.api(), size.pods, 8, |number| size.pod(number, true, "", &bulk).parse().unwrap());
+        create(cluster.api(), size.pods, 8, |number| {
+            size.pod(number, Stage::default(), "", &bulk).parse().unwrap()
+        });
         cold_and_warm_start(options, size, || Daemon::on(&cluster).config(CONFIG));
     }
     for at_a_time in

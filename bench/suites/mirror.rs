@@ -2,13 +2,13 @@
 
 use std::thread;
 
-use super::{assert_has_last_pod, cold_and_warm_start, daemon_on_files};
+use super::{assert_has_last_pod, cold_and_warm_start, daemon_on_files, following};
 use crate::floor::Floor;
 use crate::generate::{CONFIG, LARGE, MEDIUM, Size};
 use crate::load::{ALLOWED, Load, PATCHED, Sample, Target, alternate};
 use crate::machine::{Core, cpu_seconds, peak_mib};
 use crate::replay::{EVENTS_A_SECOND, Replay};
-use crate::support::{Daemon, DaemonBuilder};
+use crate::support::Daemon;
 use crate::{Options, inputs, timed};
 
 pub fn run(options: &Options) {
@@ -27,10 +27,6 @@ pub fn run(options: &Options) {
             larger.1 / large.1
         );
     }
-}
-
-fn following(replay: &Replay) -> DaemonBuilder {
-    Daemon::builder().config(CONFIG).flag("--kubeconfig", replay.kubeconfig.path())
 }
 
 fn large_state(options: &Options, size: Size) {

@@ -5,11 +5,13 @@ pub mod admission;
 pub mod cluster;
 pub mod mirror;
 pub mod queries;
+pub mod soak;
 
 use std::path::Path;
 
-use crate::generate::Size;
+use crate::generate::{CONFIG, Size};
 use crate::machine::Core;
+use crate::replay::Replay;
 use crate::support::{Daemon, DaemonBuilder};
 use crate::{Options, machine, median, timed};
 
@@ -20,11 +22,13 @@ fn daemon_on_files(config: &str, state: &[&Path]) -> Daemon {
     Core::Server.run(|| builder.start())
 }
 
+fn following(replay: &Replay) -> DaemonBuilder {
+    Daemon::builder().config(CONFIG).flag("--kubeconfig", replay.kubeconfig.path())
+}
+
 /// A daemon is also ready once a list has failed, and that would flatter every figure.
 fn assert_has_last_pod(daemon: &Daemon, size: Size) {
-    let pod: serde_json::Value = size.pod(size.pods - 1, true, "", &Default::default()).parse().unwrap();
-    let [namespace, name] = ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap());
-    daemon.get(&format!("/v1/pods/{namespace}/{name}")).ok();
+    daemon.get(&format!("/v1/pods/{}", size.pod_key(size.pods - 1))).ok();
 }
 
 /// Prints the time to ready and the peak memory with an empty store, and with the one that it leaves.
