@@ -62,14 +62,34 @@ fn a_mistyped_value_or_configuration_is_refused_by_name() {
         assert!(!output.status.success(), "{command:?}");
         String::from_utf8(output.stderr).unwrap()
     };
-    for (values, key) in
-        [("mode=Job", "mode"), ("replicaCount=3", "replicaCount"), ("config.quotas.a=b", "quotas")]
-    {
+    for (values, key) in [
+        ("mode=Job", "mode"),
+        ("replicaCount=3", "replicaCount"),
+        ("config.quotas.a=b", "quotas"),
+        ("config.quota.guaranteUsage=true", "guaranteUsage"),
+        ("config.quota.webhook.timout=1s", "timout"),
+        ("image.repository=example.com/berthd:1", "repository"),
+    ] {
         assert!(refusal(&mut helm("template", NAMESPACE, values)).contains(key), "{values}");
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "quota: {guarantee: true}").unwrap();
     assert!(refusal(berthd().args(["manifests", "--config"]).arg(file.path())).contains("guarantee"));
+}
+
+#[test]
+fn the_chart_takes_the_keys_that_the_daemon_does() {
+    let schema: Value = include_str!("../../../chart/values.schema.json").parse().unwrap();
+    let sections = berthd_policy::Policy::ALL.map(|policy| {
+        (format!("{policy}: {{unknown: 1}}"), &schema["properties"]["config"]["properties"][policy.name()])
+    });
+    let webhook = ("quota: {webhook: {unknown: 1}}".to_owned(), &schema["definitions"]["webhook"]);
+    for (config, section) in sections.into_iter().chain([webhook]) {
+        let keys: Vec<String> = serde_json::from_value(section["propertyNames"]["enum"].clone()).unwrap();
+        let refusal = serde_saphyr::from_str::<berthd_policy::Config>(&config).unwrap_err().to_string();
+        let expected = format!("expected one of {}\n", keys.join(", "));
+        assert!(refusal.contains(&expected), "the chart {expected}but the daemon: {refusal}");
+    }
 }
 
 #[test]
