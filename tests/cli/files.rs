@@ -127,6 +127,16 @@ fn a_stored_cycle_and_an_absurd_quantity_are_shown_as_they_are() {
 }
 
 #[test]
+fn a_bare_number_too_large_for_a_float_is_a_string() {
+    let scratch = Scratch::new();
+    let labelled = QUOTA.replace("name: team", "name: team # é\n  labels: {a: &commit 12e45678, b: *commit}");
+    let quotas = quotas(&scratch, labelled.replace("\"8\"", "1e999999999"));
+    let team = quotas["items"].as_array().unwrap().last().unwrap();
+    assert_eq!(team["labels"], json!({"a": "12e45678", "b": "12e45678"}));
+    assert_eq!(team["max"]["cpu"], "1e999999999");
+}
+
+#[test]
 fn a_chain_ten_thousand_deep_is_drawn_whole() {
     let scratch = Scratch::new();
     let link = |n: usize| {

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use serde_saphyr::Spanned;
 use walkdir::{DirEntry, WalkDir};
 
-use super::slips;
+use super::{slips, yaml};
 
 /// The content of a file, and what to call it in messages.
 pub struct Text {
@@ -109,13 +109,13 @@ impl Text {
             return documents.iter().try_for_each(|document| self.json_document(document.get(), visit));
         }
         let mut documents: Vec<Spanned<Value>> = Vec::new();
-        match (serde_saphyr::from_multiple_with_options(&self.content, super::yaml_options()), json) {
+        match (yaml::documents(&self.content), json) {
             (Ok(read), _) => documents.extend(read),
             (Err(_), Some(Err(error))) => {
                 bail!("{} is not valid JSON: {error}{}", self.name, slips::hints(&self.content))
             }
             (Err(error), _) => {
-                bail!("{} is not valid YAML: {}", self.name, super::yaml_fault(&error, self))
+                bail!("{} is not valid YAML: {}", self.name, yaml::fault(&error, self))
             }
         }
         documents.into_iter().try_for_each(|document| {

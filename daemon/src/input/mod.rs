@@ -2,6 +2,7 @@
 
 mod manifests;
 mod slips;
+mod yaml;
 
 use std::path::{Path, PathBuf};
 
@@ -20,8 +21,7 @@ pub fn read_config(file: Option<&Path>) -> Result<Config> {
 pub fn parse_config(text: &Text) -> Result<Config> {
     let read = || -> Result<Config> {
         let mut documents: Vec<Option<Config>> =
-            serde_saphyr::from_multiple_with_options(&text.content, yaml_options())
-                .map_err(|error| anyhow!(yaml_fault(&error, text)))?;
+            yaml::documents(&text.content).map_err(|error| anyhow!(yaml::fault(&error, text)))?;
         documents.retain(Option::is_some);
         if documents.len() > 1 {
             bail!("it holds {} documents, and a configuration is one", documents.len());
@@ -70,25 +70,4 @@ pub fn load(text: &Text, state: &mut State, warn: &mut impl FnMut(String)) -> Re
         state.apply(change);
         Ok(())
     })
-}
-
-/// The parser's error without its advice to programmers, then the likely causes.
-fn yaml_fault(error: &serde_saphyr::Error, text: &Text) -> String {
-    error.render_with_formatter(&serde_saphyr::UserMessageFormatter) + &slips::hints(&text.content)
-}
-
-/// kubectl's YAML, with room for a dump of the largest cluster. The limits on aliases stay.
-fn yaml_options() -> serde_saphyr::Options {
-    serde_saphyr::options! {
-        legacy_octal_numbers: true,
-        budget: serde_saphyr::budget! {
-            max_documents: usize::MAX,
-            max_events: usize::MAX,
-            max_nodes: usize::MAX,
-            max_total_scalar_bytes: usize::MAX,
-            max_merge_keys: 50_000,
-            max_depth: berthd_model::json::MAX_DEPTH,
-            enforce_alias_anchor_ratio: false,
-        },
-    }
 }
