@@ -18,6 +18,14 @@ use crate::{Access, ApiError, Limits, Troubles};
 /// Long queries that run at once. Others wait their turn.
 const QUERY_THREADS: usize = 2;
 
+/// From now on the calling thread gets a tenth of a core that admission wants too.
+pub fn give_way() {
+    // On Linux this lowers the priority of the calling thread alone. Elsewhere it would be the process's.
+    if cfg!(target_os = "linux") {
+        rustix::process::setpriority_process(None, 10).ok();
+    }
+}
+
 /// What the API server can add to the mirror. A daemon on files has none.
 #[async_trait]
 pub trait Live: Send + Sync {
@@ -113,10 +121,7 @@ impl App {
         let state = self.mirror.snapshot();
         let done = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            // On Linux this lowers the priority of the calling thread alone. Elsewhere it would be the process's.
-            if cfg!(target_os = "linux") {
-                rustix::process::setpriority_process(None, 10).ok();
-            }
+            give_way();
             work(&state)
         });
         done.await.unwrap_or_else(|_| Err(ApiError::panicked()))

@@ -24,7 +24,7 @@ mod troubles;
 mod web;
 
 pub use access::{Access, Identity, Reviewer};
-pub use app::{App, Live};
+pub use app::{App, Live, give_way};
 pub use configuration::HeldState;
 pub use error::ApiError;
 pub use limits::Limits;

@@ -13,7 +13,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
@@ -25,6 +25,9 @@ use crate::{ApiError, App};
 
 /// The most that a connection buffers, and so the largest request head.
 const BUFFER_BYTES: usize = 64 << 10;
+
+/// rustls asks for 4 KiB at a time, which is less than an ordinary review.
+const TLS_READ_BYTES: usize = 32 << 10;
 
 /// One listener's routes and settings.
 #[derive(Clone)]
@@ -70,7 +73,12 @@ impl Server {
         stream.set_timeout(Some(patience));
         let stream = Box::pin(stream);
         let Some(tls) = self.tls.clone() else { return self.http(stream, None, watcher).await };
-        match timeout(patience, TlsAcceptor::from(tls).accept(stream)).await {
+        match timeout(
+            patience,
+            TlsAcceptor::from(tls).accept(BufReader::with_capacity(TLS_READ_BYTES, stream)),
+        )
+        .await
+        {
             Ok(Ok(stream)) => {
                 let peer = Peer::new(stream.get_ref().1.peer_certificates().is_some());
                 self.http(stream, Some(peer), watcher).await;

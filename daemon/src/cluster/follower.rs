@@ -16,7 +16,7 @@ use tracing::{debug, info, warn};
 use super::backoff::Backoff;
 use super::list::{List, collection_path, is_not_installed, present_version, read_identity, read_object};
 use super::progress::Ticket;
-use super::{Action, ApiError, Events, Shared};
+use super::{Action, ApiError, Client, Events, Shared};
 use crate::writer::{BATCH, now};
 
 const CHECK_DEADLINE: Duration = Duration::from_secs(10);
@@ -47,6 +47,7 @@ enum Step {
 
 pub(super) struct Follower {
     shared: Arc<Shared>,
+    client: Client,
     kind: Kind,
     settings: Arc<Settings>,
     backoff: Backoff,
@@ -55,8 +56,8 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    pub fn new(shared: Arc<Shared>, kind: Kind, settings: Arc<Settings>) -> Self {
-        Self { shared, kind, settings, backoff: Backoff::new(), ticket: Ticket::default() }
+    pub fn new(shared: Arc<Shared>, client: Client, kind: Kind, settings: Arc<Settings>) -> Self {
+        Self { shared, client, kind, settings, backoff: Backoff::new(), ticket: Ticket::default() }
     }
 
     pub async fn run(mut self) {
@@ -99,7 +100,7 @@ impl Follower {
             return Ok(Step::List);
         }
         // A `NotOlderThan` list would ask the watch cache, which for a quiet kind is behind any list.
-        match present_version(&self.shared.client, self.kind, CHECK_DEADLINE).await {
+        match present_version(&self.client, self.kind, CHECK_DEADLINE).await {
             Ok(present) if present >= checkpoint.resume => Ok(Step::Watch(checkpoint)),
             Ok(present) => {
                 let (kind, ours) = (self.kind, checkpoint.resume);
@@ -113,7 +114,7 @@ impl Follower {
 
     /// The cluster's identity, unless we may not read it. A copy of another cluster is dropped at once.
     async fn identify(&self) -> Result<Option<String>, ApiError> {
-        let Shared { client, writer, .. } = &*self.shared;
+        let (client, writer) = (&self.client, &self.shared.writer);
         let cluster = match client.get::<Value>("/api/v1/namespaces/kube-system", CHECK_DEADLINE).await {
             Ok(namespace) => namespace["metadata"]["uid"].as_str().map(str::to_owned),
             Err(error) if error.code() == Some(403) => None,
@@ -141,7 +142,7 @@ impl Follower {
 
         // Hashes, because a second set of all keys would be the largest thing that a relist allocates.
         let (hasher, mut seen) = (RandomState::new(), HashSet::new());
-        let mut list = List::new(&shared.client, kind, None, &self.settings);
+        let mut list = List::new(&self.client, kind, None, &self.settings);
         let installed = loop {
             match list.page().await {
                 Ok(Some(changes)) => {
@@ -171,7 +172,10 @@ impl Follower {
         Ok(if installed { Step::Watch(checkpoint) } else { Step::AwaitDefinition(checkpoint) })
     }
 
-    async fn apply_listed(&self, changes: Vec<Change>) {
+    async fn apply_listed(&self, mut changes: Vec<Change>) {
+        // A relist brings little that is new. The rest needs no lock, and keeps its place in memory.
+        let state = self.shared.writer.snapshot();
+        changes.retain(move |change| state.entry(change.kind, &change.key) != change.entry);
         for batch in changes.chunks(BATCH) {
             self.shared.writer.apply_listed(self.kind, batch.to_vec());
             tokio::task::yield_now().await;
@@ -180,8 +184,7 @@ impl Follower {
 
     async fn watch(&mut self, mut checkpoint: Checkpoint) -> Result<Step, ApiError> {
         let path = collection_path(self.kind, None);
-        let mut watch =
-            self.shared.client.watch(&path, Some(checkpoint.resume), self.shared.period()).await?;
+        let mut watch = self.client.watch(&path, Some(checkpoint.resume), self.shared.period()).await?;
         let (answered, probation_ends, mut on_probation) = (now(), Instant::now() + PROBATION, true);
         loop {
             tokio::select! {
@@ -236,7 +239,7 @@ impl Follower {
     async fn await_definition(&mut self, mut checkpoint: Checkpoint) -> Result<Step, ApiError> {
         self.backoff = Backoff::new();
         sleep(self.shared.period().min(MAX_PAUSE)).await;
-        match present_version(&self.shared.client, self.kind, CHECK_DEADLINE).await {
+        match present_version(&self.client, self.kind, CHECK_DEADLINE).await {
             Ok(_) => Ok(Step::List),
             Err(error) if is_not_installed(self.kind, &error) => {
                 checkpoint.contact = now();

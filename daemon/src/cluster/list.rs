@@ -93,7 +93,7 @@ impl<'a> List<'a> {
         let mut changes = Vec::new();
         for item in items.unwrap_or_default() {
             changes.push(read_object(self.kind, item, self.settings)?.0);
-            // Watches and look-ups share this thread.
+            // Other watches share this thread.
             tokio::task::coop::consume_budget().await;
         }
         Ok(Some(changes))

@@ -5,7 +5,7 @@
 //!      ^──────── Cluster::look_up, for what the mirror may not have seen yet
 //! ```
 //!
-//! All of it runs on one thread of its own, so a relist takes nothing from admission but the brief holds
+//! All of it runs on two threads of its own, so a relist takes nothing from admission but the brief holds
 //! of the state's lock.
 
 mod backoff;
@@ -39,7 +39,7 @@ pub use once::read_cluster;
 
 use self::lookup::{Found, Rounds};
 use self::progress::Progress;
-use self::supervisor::{Command, Supervisor};
+use self::supervisor::{Bulk, Command, Supervisor};
 use crate::writer::{Disk, Writer};
 
 /// What to mirror.
@@ -112,16 +112,24 @@ impl Cluster {
         scope: Scope,
     ) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let handle = runtime.handle().clone();
-        // The runtime moves to its thread before anything can fail: dropping it in async code would panic.
+        let bulk = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("bulk")
+            .on_thread_start(berthd_api::give_way)
+            .enable_all()
+            .build()?;
+        let (handle, bulk_handle) = (runtime.handle().clone(), bulk.handle().clone());
+        // The runtimes move to their thread before anything can fail: dropping one in async code would panic.
         let (hand_over, supervisor) = oneshot::channel::<Supervisor>();
         let thread = std::thread::Builder::new().name("mirror".into()).spawn(move || {
             let disk = runtime.block_on(async { supervisor.await.ok()?.run().await });
+            bulk.shutdown_background();
             runtime.shutdown_background();
             drop(disk);
         });
         let thread = thread.context("cannot start the mirror's thread")?;
 
+        let bulk = Bulk { client: Client::new(config.clone(), bulk_handle.clone())?, runtime: bulk_handle };
         let client = Client::new(config, handle.clone())?;
         let writer = Writer::new(mirror);
         writer.reconfigure(&scope.settings);
@@ -138,7 +146,7 @@ impl Cluster {
         let shared =
             Arc::new(Shared { client, writer, scope, progress: Default::default(), lookups: Rounds::new() });
         let (commands, inbox) = mpsc::unbounded_channel();
-        let _ = hand_over.send(Supervisor { shared: shared.clone(), inbox, loaded, disk });
+        let _ = hand_over.send(Supervisor { shared: shared.clone(), inbox, loaded, disk, bulk });
         Ok(Self { shared, commands, runtime: handle, thread: Arc::new(Mutex::new(Some(thread))) })
     }
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use berthd_model::{Health, Kind, Phase};
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::AbortHandle;
+use tokio::task::JoinHandle;
 
 use super::follower::Follower;
 use super::progress::Ticket;
-use super::{ApiError, Scope, Shared};
+use super::{ApiError, Client, Scope, Shared};
 use crate::writer::Disk;
 
 pub(super) enum Command {
@@ -24,43 +25,74 @@ pub(super) struct Supervisor {
     /// Resolves once the store is loaded, or at once if there is none.
     pub loaded: oneshot::Receiver<()>,
     pub disk: Option<Disk>,
+    pub bulk: Bulk,
 }
 
-/// Followers share the supervisor's thread, so one that is aborted never runs again.
-type Followers = BTreeMap<Kind, AbortHandle>;
+/// Where pods and Nodes are followed: on a thread of low priority, with connections of its own. They are most
+/// of the work, and no decision waits for them to arrive.
+pub(super) struct Bulk {
+    pub runtime: Handle,
+    pub client: Client,
+}
+
+struct Followers {
+    shared: Arc<Shared>,
+    bulk: Bulk,
+    running: BTreeMap<Kind, JoinHandle<()>>,
+}
+
+impl Followers {
+    fn start(&mut self, kind: Kind) {
+        let (runtime, client) = match kind {
+            Kind::Pod | Kind::Node => (self.bulk.runtime.clone(), self.bulk.client.clone()),
+            _ => (Handle::current(), self.shared.client.clone()),
+        };
+        let settings = Arc::new(self.shared.scope().settings.clone());
+        self.running
+            .insert(kind, runtime.spawn(Follower::new(self.shared.clone(), client, kind, settings).run()));
+    }
+
+    /// Returns once the kind's follower can write no more.
+    async fn stop(&mut self, kind: Kind) {
+        if let Some(follower) = self.running.remove(&kind) {
+            follower.abort();
+            let _ = follower.await;
+        }
+    }
+}
 
 impl Supervisor {
     /// Runs until it is stopped, and hands back the disk, to be closed once the followers are gone.
     pub async fn run(self) -> Option<Disk> {
-        let Self { shared, mut inbox, loaded, disk } = self;
+        let Self { shared, mut inbox, loaded, disk, bulk } = self;
         let _ = loaded.await;
         let writer = shared.writer.clone();
         tokio::spawn(async move { writer.keep_time().await });
 
-        let mut followers = Followers::new();
+        let mut followers = Followers { shared: shared.clone(), bulk, running: BTreeMap::new() };
         for kind in shared.scope().kinds.iter() {
             shared.progress(kind).reach(shared.writer.checkpoint(kind).map_or(0, |stored| stored.version));
-            followers.insert(kind, follow(&shared, kind));
+            followers.start(kind);
         }
         while let Some(Command::Reconfigure(scope, reply)) = inbox.recv().await {
-            let _ = reply.send(reconfigure(&shared, &mut followers, Arc::from(scope)));
+            let _ = reply.send(reconfigure(&shared, &mut followers, Arc::from(scope)).await);
+        }
+        for kind in Kind::ALL {
+            followers.stop(kind).await;
         }
         disk
     }
 }
 
-fn follow(shared: &Arc<Shared>, kind: Kind) -> AbortHandle {
-    let settings = Arc::new(shared.scope().settings.clone());
-    tokio::spawn(Follower::new(shared.clone(), kind, settings).run()).abort_handle()
-}
-
-fn reconfigure(shared: &Arc<Shared>, followers: &mut Followers, new: Arc<Scope>) -> Vec<(Kind, Ticket)> {
+async fn reconfigure(
+    shared: &Arc<Shared>,
+    followers: &mut Followers,
+    new: Arc<Scope>,
+) -> Vec<(Kind, Ticket)> {
     let old = std::mem::replace(&mut *shared.scope.lock(), new.clone());
     let mut lists = Vec::new();
     for kind in Kind::ALL.into_iter().filter(|&kind| old.projection(kind) != new.projection(kind)) {
-        if let Some(follower) = followers.remove(&kind) {
-            follower.abort();
-        }
+        followers.stop(kind).await;
         let progress = shared.progress(kind);
         if new.kinds.contains(kind) {
             // Records that lack fields are no whole copy, however recent.
@@ -68,7 +100,7 @@ fn reconfigure(shared: &Arc<Shared>, followers: &mut Followers, new: Arc<Scope>)
                 .writer
                 .set_health(kind, |health| *health = Health { phase: Phase::Syncing, ..Health::default() });
             lists.push((kind, progress.request_list()));
-            followers.insert(kind, follow(shared, kind));
+            followers.start(kind);
         } else {
             shared.writer.forget(kind, Phase::Off);
             progress.reach(0);

@@ -42,6 +42,7 @@ impl Disk {
         let thread = std::thread::Builder::new().name("store".into()).spawn(move || {
             keeper.load(projections);
             let _ = loaded.send(());
+            berthd_api::give_way();
             keeper.run();
         })?;
         Ok(Self { writer, thread: Some(thread) })

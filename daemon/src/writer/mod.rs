@@ -25,8 +25,9 @@ pub(crate) use disk::Disk;
 pub(crate) const BATCH: usize = 32;
 
 /// Past this many unwritten changes of a kind they are dropped, and the kind is stored anew from `State`.
-/// That bounds memory during a first list and while the disk is slow.
-const MAX_PENDING: usize = 8192;
+/// That bounds memory while the disk is slow. It is more than arrive while the largest kind is stored anew,
+/// or that would never end.
+const MAX_PENDING: usize = 32_768;
 
 /// The present, at the resolution of `State`'s clock.
 pub(crate) fn now() -> Time {

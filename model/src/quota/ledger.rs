@@ -1,11 +1,10 @@
 //! The arithmetic of one resource in one quota, and how a change travels upwards.
 
 use std::ops::{AddAssign, Neg, Sub};
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Link, QuotaTree};
+use super::{Account, Link, QuotaTree};
 use crate::{Amount, Name};
 
 /// The sums of some pods.
@@ -86,7 +85,7 @@ impl QuotaTree {
         let mut postings: SmallVec<[Posting<'r>; 4]> = postings.collect();
         let mut next = Some(quota.clone());
         while let Some(name) = next.filter(|_| !postings.is_empty()) {
-            let Some(account) = self.accounts.get_mut(&name).map(Arc::make_mut) else { return };
+            let Some(account) = self.accounts.get_mut(&name).map(Account::edit) else { return };
             let lends = account.lends;
             postings.retain(|Posting { resource, own, children }| {
                 *children = account.ledger.update(resource, |line| {

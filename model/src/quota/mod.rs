@@ -15,7 +15,7 @@ mod runtime;
 mod shape;
 mod share;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use imbl::{OrdMap, OrdSet};
 
@@ -68,6 +68,8 @@ pub struct Account {
     lends: bool,
     ledger: ResourceMap<Line>,
     family: Family,
+    /// Derived from the rest when a runtime is asked for, so that only a sibling that changed costs much.
+    claims: OnceLock<ResourceMap<share::Claim>>,
 }
 
 impl QuotaTree {
@@ -148,11 +150,18 @@ impl QuotaTree {
     }
 
     fn account_mut(&mut self, name: &Name) -> &mut Account {
-        Arc::make_mut(self.accounts.entry(name.clone()).or_default())
+        Account::edit(self.accounts.entry(name.clone()).or_default())
     }
 }
 
 impl Account {
+    /// The one way to change an account.
+    fn edit(shared: &mut Arc<Self>) -> &mut Self {
+        let account = Arc::make_mut(shared);
+        account.claims.take();
+        account
+    }
+
     /// The object that counts. A quota that is built in may have none.
     pub fn object(&self) -> Option<&Object<Quota>> {
         self.objects.first().map(Arc::as_ref)

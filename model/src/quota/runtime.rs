@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::share::{Claim, scale, share};
-use super::{Account, DEFAULT, Link, QuotaTree, ROOT, SYSTEM};
+use super::{Account, DEFAULT, Line, Link, QuotaTree, ROOT, SYSTEM};
 use crate::records::Node;
 use crate::tally::Sign;
 use crate::{Amount, Name, ResourceMap, Resources};
@@ -135,25 +135,17 @@ impl QuotaTree {
     fn divide(&self, siblings: &Siblings, pool: &Resources) -> Shares {
         let parent = if let Siblings::Below(parent) = siblings { parent } else { ROOT };
         let family = &self.accounts[parent].family;
-        let members: Vec<(&Name, &Account)> = (family.names.iter())
-            .map(|name| (name, &*self.accounts[name]))
-            .filter(|(_, account)| self.siblings_at(account).as_ref() == Some(siblings))
-            .collect();
+        let mut members = Vec::with_capacity(family.len());
+        for name in &family.names {
+            let account = &self.accounts[name];
+            if matches!(account.link, Link::Below(_)) || self.siblings_at(account).as_ref() == Some(siblings)
+            {
+                members.push((name, self.claims(account)));
+            }
+        }
         let divide = |resource: &Name| {
-            let units = if resource == "cpu" { Amount::millis } else { Amount::units };
-            let claim = |(_, account): &(&Name, &Account)| {
-                let line = account.ledger.of(resource);
-                let figures = line.figures(account.lends);
-                Claim {
-                    min: units(line.min),
-                    guaranteed: self.settings.guarantee_usage.then(|| units(figures.guaranteed)),
-                    capped: units(figures.capped),
-                    weight: account.object().map_or(0, |quota| units(quota.weight().of(resource).amount())),
-                    lends: account.lends,
-                }
-            };
-            let mut claims: Vec<Claim> = members.iter().map(claim).collect();
-            let total = units(pool.of(resource));
+            let mut claims: Vec<Claim> = members.iter().map(|(_, claims)| claims.of(resource)).collect();
+            let total = whole(resource, pool.of(resource));
             if self.settings.enable_min_quota_scale && pool.contains(resource) {
                 scale(&mut claims, total);
             }
@@ -164,4 +156,23 @@ impl QuotaTree {
             names: members.iter().map(|(name, _)| (*name).clone()).collect(),
         }
     }
+
+    fn claims<'a>(&self, account: &'a Account) -> &'a ResourceMap<Claim> {
+        let claim = |resource: &Name, line: &Line| {
+            let (figures, units) = (line.figures(account.lends), |amount| whole(resource, amount));
+            Claim {
+                min: units(line.min),
+                guaranteed: self.settings.guarantee_usage.then(|| units(figures.guaranteed)),
+                capped: units(figures.capped),
+                weight: account.object().map_or(0, |quota| units(quota.weight().of(resource).amount())),
+                lends: account.lends,
+            }
+        };
+        account.claims.get_or_init(|| account.ledger.map(claim))
+    }
+}
+
+/// In the units that are shared out.
+fn whole(resource: &str, amount: Amount) -> i128 {
+    if resource == "cpu" { amount.millis() } else { amount.units() }
 }

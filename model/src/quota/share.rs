@@ -4,6 +4,7 @@
 const LIMIT: i128 = i64::MAX as i128;
 
 /// What one sibling brings to the sharing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Claim {
     pub min: i128,
     /// Set when guaranteed amounts are binding.
@@ -42,16 +43,17 @@ pub(super) fn share(claims: &[Claim], total: i128) -> Vec<i128> {
         let round = left.min(LIMIT) as u128;
         let weights: u128 = hungry.iter().map(|at| weight(*at)).sum();
         let mut leftover = round;
-        let mut remainders: Vec<(std::cmp::Reverse<u128>, usize)> = Vec::with_capacity(hungry.len());
+        // What each lacks of one more unit, and in the low 32 bits its place. Plain numbers sort faster than pairs.
+        let mut shortfalls: Vec<u128> = Vec::with_capacity(hungry.len());
         for &at in &hungry {
             let product = weight(at) * round;
             let part = product / weights;
             given[at] += part as i128;
             leftover -= part;
-            remainders.push((std::cmp::Reverse(product - part * weights), at));
+            shortfalls.push(((part + 1) * weights - product) << 32 | at as u128);
         }
-        let (largest, ..) = remainders.select_nth_unstable(leftover as usize);
-        largest.iter().for_each(|(_, at)| given[*at] += 1);
+        let (least, ..) = shortfalls.select_nth_unstable(leftover as usize);
+        least.iter().for_each(|shortfall| given[*shortfall as u32 as usize] += 1);
 
         left = 0;
         hungry.retain(|&at| {
