@@ -33,7 +33,11 @@ impl Live for LiveCluster {
         let (lookup, what, name) = match miss {
             Miss::Namespace(name) => (Lookup::Namespace(name.to_string()), "the Namespace", name),
             Miss::PriorityClass(name) => (Lookup::PriorityClass(name.to_string()), "the PriorityClass", name),
-            Miss::Scalers(name) => (Lookup::Scalers(name.to_string()), "a scaler in the namespace", name),
+            Miss::Within(kinds, name) => (
+                Lookup::Within(*kinds, name.to_string()),
+                "a scaler or HostedControlPlane in the namespace",
+                name,
+            ),
             Miss::Quota(name) => {
                 return self
                     .quota_writes

@@ -9,10 +9,16 @@ use berthd_model::{Kind, KindSet, Name, Object, State};
 pub enum Miss {
     Namespace(Name),
     PriorityClass(Name),
-    /// The autoscalers of a namespace.
-    Scalers(Name),
+    /// Any object of these kinds in a namespace.
+    Within(KindSet, Name),
     /// The parent of a new quota.
     Quota(Name),
+}
+
+impl Miss {
+    pub fn within(kinds: &[Kind], namespace: &str) -> Self {
+        Self::Within(kinds.iter().copied().collect(), namespace.into())
+    }
 }
 
 /// Read access to a [`State`], which may have proposed objects laid over the real ones.

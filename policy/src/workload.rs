@@ -7,10 +7,13 @@ use berthd_model::{Json, Kind, Object, Scaler, ScalerKind};
 
 use crate::document::Path;
 use crate::policies::{high_availability, hosted_control_plane};
-use crate::{Miss, Review, Rule};
+use crate::{Miss, Operation, Review, Rule};
 
 pub(crate) const REPLICAS: Path<'_> = Path::SPEC.key("replicas");
 pub(crate) const TEMPLATE_METADATA: Path<'_> = Path::SPEC.key("template").key("metadata");
+
+pub(crate) const HPAS: &[Kind] = &[Kind::Hpa];
+pub(crate) const ALL_SCALERS: &[Kind] = &[Kind::Hpa, Kind::Hvpa];
 
 /// The warnings that [`set_replicas`] gives.
 const LOWERED: [Rule; 2] =
@@ -27,31 +30,33 @@ pub(crate) fn namespace<'a>(review: &mut Review<'a>, missing: Rule) -> Option<&'
     namespace
 }
 
-/// The HorizontalPodAutoscaler of the workload under review.
-pub(crate) fn hpa<'a>(review: &mut Review<'a>, name: &str) -> Option<&'a Scaler> {
-    let scalers = review.view.read(&[Kind::Hpa]).scalers();
-    let scaler = scalers.of(review.request.namespace, review.request.kind, name);
-    scaler.filter(|scaler| scaler.kind == ScalerKind::HorizontalPodAutoscaler)
-}
-
-/// Its HorizontalPodAutoscaler or, failing that, its Hvpa.
-pub(crate) fn scaler<'a>(review: &mut Review<'a>, name: &str) -> Option<&'a Scaler> {
-    hpa(review, name).or_else(|| {
-        review.view.read(&[Kind::Hvpa]).scalers().of(review.request.namespace, review.request.kind, name)
-    })
+/// The scaler of the workload under review, among `kinds`: [`HPAS`] or [`ALL_SCALERS`]. Without one it would
+/// get `count` replicas.
+///
+/// A scaler may be too new for the mirror. The API server is worth asking if the workload is new too, since
+/// its first placement lasts, or if it would lose pods.
+pub(crate) fn scaler<'a>(
+    review: &mut Review<'a>,
+    kinds: &[Kind],
+    name: &str,
+    count: i64,
+) -> Option<&'a Scaler> {
+    let request = review.request;
+    let found = review.view.read(HPAS).scalers().of(request.namespace, request.kind, name);
+    if found.is_some_and(|scaler| scaler.kind == ScalerKind::HorizontalPodAutoscaler) {
+        return found;
+    }
+    review.view.read(kinds);
+    let found = found.filter(|_| kinds.contains(&Kind::Hvpa));
+    if found.is_none() && (request.operation == Operation::Create || lowered_from(review, count).is_some()) {
+        review.view.miss(Miss::within(kinds, request.namespace));
+    }
+    found
 }
 
 /// The count that the writer sent, if `count` is less.
 fn lowered_from(review: &Review<'_>, count: i64) -> Option<i64> {
     review.request.object.at(&["spec", "replicas"]).as_i64().filter(|sent| count < *sent)
-}
-
-/// Notes that the workload gets `count` replicas for want of a scaler. If that takes pods away, the API
-/// server is worth asking: the scaler may be too new for the mirror.
-pub(crate) fn note_unscaled(review: &mut Review<'_>, count: i64) {
-    if lowered_from(review, count).is_some() {
-        review.view.miss(Miss::Scalers(review.request.namespace.into()));
-    }
 }
 
 /// Sets `spec.replicas` by the current rule, with the warning `lowered` if the writer asked for more.

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::query::lookup::WORKLOAD_KINDS;
+use crate::query::rule_id::RuleId;
 
 /// What `str::trim` takes off. `\s` differs between dialects.
 const SPACE: &str = r"[\t-\r \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]";
@@ -45,6 +46,7 @@ pub(super) fn narrow(operation: &mut Value) {
         let schema = &mut parameter["schema"];
         match name.as_str() {
             "labelSelector" => *schema = json!({"$ref": "#/components/schemas/LabelSelector"}),
+            "rule" => *schema = json!({"type": "string", "enum": Vec::from_iter(RuleId::all())}),
             "labels" => schema["pattern"] = labels().into(),
             "workload" => schema["pattern"] = workload().into(),
             "namespace" if is_lookup => {

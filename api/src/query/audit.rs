@@ -13,6 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Params;
 use super::page::LARGEST_PAGE;
+use super::rule_id::RuleId;
 use crate::freshness::Marked;
 use crate::{ApiError, App};
 
@@ -26,7 +27,8 @@ pub struct Question {
     /// Only the objects with these labels, as `kubectl -l` takes it.
     label_selector: Option<String>,
     /// Only the findings with this rule id.
-    rule: Option<String>,
+    #[param(value_type = Option<String>)]
+    rule: Option<RuleId>,
     /// The most items in the page.
     #[param(value_type = Option<usize>, minimum = 1)]
     limit: Option<NonZeroUsize>,
@@ -64,7 +66,7 @@ pub async fn audit(
     let selector = label_selector.unwrap_or_default().parse().map_err(ApiError::bad_request)?;
     app.consult(move |context| {
         let mut findings = audit::audit(context, &Scope { namespace, selector });
-        findings.retain(|finding| rule.as_ref().is_none_or(|rule| finding.rule == rule));
+        findings.retain(|finding| rule.as_ref().is_none_or(|rule| finding.rule == rule.0));
         let (total, skip, mut rules) = (findings.len(), skip.unwrap_or(0), BTreeMap::new());
         findings.iter().for_each(|finding| *rules.entry(finding.rule.clone()).or_default() += 1);
         let limit = limit.map_or(LARGEST_PAGE, |limit| limit.get().min(LARGEST_PAGE));

@@ -12,6 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Params;
 use super::page::Page;
+use super::rule_id::RuleId;
 use crate::recent::Kept;
 use crate::{ApiError, App};
 
@@ -79,7 +80,8 @@ pub struct Question {
     #[param(inline)]
     policy: Option<Policy>,
     /// A rule's id.
-    rule: Option<String>,
+    #[param(value_type = Option<String>)]
+    rule: Option<RuleId>,
     #[param(inline)]
     verdict: Option<Verdict>,
     /// The most items in the page.
@@ -94,7 +96,7 @@ impl Question {
     fn wants(&self, decision: &RecentDecision) -> bool {
         let wanted = |effect: &Effect| {
             self.policy.is_none_or(|policy| policy == effect.policy)
-                && self.rule.as_ref().is_none_or(|rule| effect.rule == rule)
+                && self.rule.as_ref().is_none_or(|rule| effect.rule == rule.0)
                 && self.verdict.is_none_or(|verdict| verdict == effect.verdict)
         };
         self.namespace.as_ref().is_none_or(|namespace| decision.namespace == namespace)

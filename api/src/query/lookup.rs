@@ -121,8 +121,10 @@ fn answer<'s>(
         return Err(absent(state, Kind::Namespace, name));
     };
     let scaler = workload.and_then(|(kind, workload)| state.scalers().of(name, kind, workload));
-    if workload.is_some() && scaler.is_none() {
-        misses.push(Miss::Scalers(name.into()));
+    let scalable = workload.is_some_and(|(kind, _)| kind != "DaemonSet");
+    let scalers: &[Kind] = if scalable { &[Kind::Hpa, Kind::Hvpa] } else { &[] };
+    if scalable && scaler.is_none() {
+        misses.push(Miss::within(scalers, name));
     }
     let profiles = state.profiles().candidates(Some(&namespace.labels), labels).filter(|profile| {
         profile.selector.matches(labels) && profile.namespace_selector.matches(&*namespace.labels)
@@ -138,7 +140,6 @@ fn answer<'s>(
         .zip(tree.wanted(name, label))
         .map(|(owner, (wanted, by))| if owner == wanted { by } else { Assignment::Default });
 
-    let scalers: &[Kind] = if workload.is_some() { &[Kind::Hpa, Kind::Hvpa] } else { &[] };
     let kinds: Vec<Kind> = [Kind::Namespace, Kind::Profile, Kind::Quota, Kind::Pod]
         .iter()
         .chain(scalers)

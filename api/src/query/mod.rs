@@ -9,6 +9,7 @@ mod page;
 mod quotas;
 mod records;
 pub mod review;
+pub mod rule_id;
 mod watch;
 
 use axum::extract::Query;

@@ -26,8 +26,8 @@ pub enum Lookup {
     Namespace(String),
     /// The PriorityClass of this name.
     PriorityClass(String),
-    /// All HorizontalPodAutoscalers and Hvpas in this namespace.
-    Scalers(String),
+    /// All objects of these kinds in this namespace. Kinds that are not mirrored are left out.
+    Within(KindSet, String),
 }
 
 pub(super) type Found = Result<Vec<Change>, ApiError>;
@@ -37,10 +37,10 @@ impl Lookup {
         match self {
             Self::Namespace(name) => object(client, Kind::Namespace, name, settings).await,
             Self::PriorityClass(name) => object(client, Kind::PriorityClass, name, settings).await,
-            Self::Scalers(namespace) if !is_name(namespace) => Ok(Vec::new()),
-            Self::Scalers(namespace) => {
-                let scalers = [Kind::Hpa, Kind::Hvpa].into_iter().filter(|kind| kinds.contains(*kind));
-                let lists = scalers.map(|kind| objects_in(client, kind, namespace, settings));
+            Self::Within(_, namespace) if !is_name(namespace) => Ok(Vec::new()),
+            Self::Within(wanted, namespace) => {
+                let mirrored = wanted.iter().filter(|kind| kinds.contains(*kind));
+                let lists = mirrored.map(|kind| objects_in(client, kind, namespace, settings));
                 Ok(futures::future::try_join_all(lists).await?.concat())
             }
         }

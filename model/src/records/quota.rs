@@ -14,7 +14,7 @@ pub mod keys {
     }
 
     keys! {
-        PARENT = "parent", IS_PARENT = "is-parent", TREE_ID = "tree-id", IS_ROOT = "is-root",
+        PREFIX = "", PARENT = "parent", IS_PARENT = "is-parent", TREE_ID = "tree-id", IS_ROOT = "is-root",
         ALLOW_FORCE_UPDATE = "allow-force-update", ALLOW_LENT_RESOURCE = "allow-lent-resource",
         IGNORE_DEFAULT_TREE = "ignore-default-tree", SHARED_WEIGHT = "shared-weight",
         TOTAL_RESOURCE = "total-resource", NAMESPACES = "namespaces",

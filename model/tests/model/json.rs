@@ -66,8 +66,10 @@ fn assert_agrees(text: &str) {
     // Skipping checks the grammar alone: it lets half a surrogate pair and 1e999 through, as we do.
     assert_eq!(ours.is_ok(), serde_json::from_str::<IgnoredAny>(text).is_ok(), "{text:?}: {ours:?}");
     let Ok(ours) = ours else { return };
-    let printed: Value = ours.to_string().parse().unwrap();
+    let printed = ours.to_string();
+    serde_json::from_str::<IgnoredAny>(&printed).unwrap();
     if let Ok(theirs) = text.parse::<Value>() {
+        let printed: Value = printed.parse().unwrap();
         assert_eq!((&ours.to_value(), &printed), (&theirs, &theirs), "{text:?}");
         for (key, member) in theirs.as_object().into_iter().flatten() {
             assert_eq!(ours.get(key).to_value(), *member, "{key:?} in {text:?}");

@@ -19,6 +19,8 @@ pub mod rules {
     pub const POD_NOT_MUTATED: &str = "colocation-pod-not-mutated";
     pub const POD_QUOTA_MISSING: &str = "quota-pod-quota-missing";
     pub const SCHEDULER_DISAGREES: &str = "quota-scheduler-disagrees";
+    pub const ALL: [&str; 5] =
+        [OBJECT_UNREADABLE, FIELD_UNREADABLE, POD_NOT_MUTATED, POD_QUOTA_MISSING, SCHEDULER_DISAGREES];
 }
 
 /// One thing that is unsound.

@@ -43,6 +43,16 @@ impl Defaults {
         }
     }
 
+    /// Says so if the pod names a RuntimeClass that was not among the manifests.
+    pub fn unknown_runtime_class(&self, pod: &Value) -> Option<String> {
+        let name = pod["spec"]["runtimeClassName"]
+            .as_str()
+            .filter(|name| !self.runtime_classes.contains_key(*name))?;
+        Some(format!(
+            "the RuntimeClass {name:?} is not among the manifests, so its overhead and scheduling are left out"
+        ))
+    }
+
     /// Runs [`decode`], then the plugins. Returns what they could not find out.
     pub fn fill_in(
         &self,

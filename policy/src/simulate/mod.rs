@@ -173,8 +173,19 @@ impl<'c> Simulation<'c> {
             // No rule for writing a quota reads its Namespace.
             let assumed =
                 if subject.target == Target::Quota { None } else { self.assume_namespace(&key.namespace) };
+            let left_out = old.as_ref().and_then(|old| update::left_out(old, &object));
+            let autoscaled = object["spec"]["replicas"].is_null()
+                && self.context.state.scalers().of(&key.namespace, &subject.kind, &key.name).is_some();
             outcome.judgement = self.admit(&subject, &mut object, old.as_ref())?;
-            outcome.judgement.notes.extend(assumed);
+            outcome.judgement.notes.extend(assumed.into_iter().chain(left_out));
+            // The workload may be running already, and a count in its manifest would undo its scaler's work.
+            if autoscaled && let Some(spec) = object["spec"].as_object_mut() {
+                spec.remove("replicas");
+                outcome
+                    .judgement
+                    .notes
+                    .push("its count is its autoscaler's; it is judged as if new, with one replica".into());
+            }
         }
         if !outcome.judgement.allowed {
             return Ok(outcome);
@@ -274,6 +285,7 @@ impl<'c> Simulation<'c> {
         }
         if subject.target == Target::Pod {
             judgement.notes.extend(note.filter(|_| object["spec"]["priority"].is_null()));
+            judgement.notes.extend(self.defaults.unknown_runtime_class(object));
             self.describe_pod(subject, object, &labels, &mut judgement)?;
         }
         Ok(judgement)

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::defaults::fill_below;
 
 const LABELS: &[&str] = &["metadata", "labels"];
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Lays `new` over the stored object, and returns that.
 pub(super) fn merge(stored: &Record, new: &mut Value) -> Value {
@@ -27,8 +28,31 @@ pub(super) fn merge(stored: &Record, new: &mut Value) -> Value {
             old.pointer_mut("/metadata/labels").into_iter().for_each(|labels| *labels = json!(pod.labels));
             old
         }
+        Record::Namespace(namespace) => {
+            let applied: Value = namespace.annotations.str(LAST_APPLIED).parse().unwrap_or_default();
+            for (field, stored) in [("labels", &*namespace.labels), ("annotations", &namespace.annotations)] {
+                let foreign = stored.iter().filter(|(key, _)| applied["metadata"][field].get(key).is_none());
+                fill_below(new, &["metadata", field], &foreign.collect());
+            }
+            new.clone()
+        }
         _ => new.clone(),
     }
+}
+
+/// Names what the stored quota has and its manifest lacks. Its record does not tell whether an apply set that.
+pub(super) fn left_out(old: &Value, new: &Value) -> Option<String> {
+    let lacking = |field: &str| {
+        let stored = old["metadata"][field].as_object().into_iter().flatten();
+        let lacking = stored.filter(|(key, value)| {
+            key.starts_with(keys::PREFIX) && !value.is_null() && new["metadata"][field][key].is_null()
+        });
+        Vec::from_iter(lacking.map(|(key, _)| key.as_str()))
+    };
+    let keys = [lacking("labels"), lacking("annotations")].concat().join(", ");
+    (!keys.is_empty()).then(|| {
+        format!("taken as removed, though `kubectl apply` removes only what an apply has set: {keys}")
+    })
 }
 
 fn merge_quota(stored: &Object<Quota>, new: &mut Value) -> Value {

@@ -94,10 +94,11 @@ fn a_verdict_names_the_selector_and_the_term_that_decide() {
 }
 
 #[test]
-fn a_pod_that_no_profile_can_select_depends_on_profiles_alone() {
-    let mut pod = pod();
+fn a_pod_that_no_profile_can_select_is_not_held_up_by_stale_namespaces() {
+    let (mut cluster, mut pod) = (Cluster::new("{}", STATE), pod());
+    cluster.state.health_mut(Kind::Namespace).phase = berthd_model::Phase::Retrying;
     pod["metadata"]["labels"] = json!({});
-    let reads = Cluster::new("{}", STATE).create(&pod).decision.reads;
+    let reads = cluster.create(&pod).decision.reads;
     assert!(reads.contains(Kind::Profile) && !reads.contains(Kind::Namespace));
 }
 

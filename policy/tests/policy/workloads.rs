@@ -71,18 +71,23 @@ fn reads(outcome: &Outcome) -> Vec<Kind> {
 
 #[test]
 fn lowering_replicas_for_want_of_a_scaler_warns_and_asks_for_a_look_up() {
-    for (mut cluster, warning) in [
+    for (mut cluster, kinds, warning) in [
         (
-            Cluster::new("{}", HIGHLY_AVAILABLE),
+            Cluster::new("hostedControlPlane: {enabled: false}", HIGHLY_AVAILABLE),
+            &[Kind::Hpa, Kind::Hvpa][..],
             "high-availability-replicas-lowered: spec.replicas was lowered from 5 to 2",
         ),
-        (hosting("{}"), "hosted-control-plane-replicas-lowered: spec.replicas was lowered from 5 to 3"),
+        (
+            hosting("{}"),
+            &[Kind::Hpa],
+            "hosted-control-plane-replicas-lowered: spec.replicas was lowered from 5 to 3",
+        ),
     ] {
-        let lowered = cluster.create(&deployment(5));
+        let lowered = cluster.decide(&review("UPDATE", &deployment(5), &deployment(5)));
         assert_one_warning(&lowered, warning);
-        assert_eq!(lowered.decision.misses, [Miss::Scalers("team".into())]);
+        assert_eq!(lowered.decision.misses, [Miss::within(kinds, "team")]);
 
-        let raised = cluster.create(&deployment(1));
+        let raised = cluster.decide(&review("UPDATE", &deployment(1), &deployment(1)));
         assert_eq!((warnings(&raised), &raised.decision.misses[..]), (vec![], &[][..]));
 
         cluster.store(&yaml(HPA));
@@ -90,6 +95,35 @@ fn lowering_replicas_for_want_of_a_scaler_warns_and_asks_for_a_look_up() {
         assert_eq!(scaled.object["spec"]["replicas"], 5);
         assert_eq!((warnings(&scaled), &scaled.decision.misses[..]), (vec![], &[][..]));
     }
+}
+
+#[test]
+fn a_new_workload_whose_spread_depends_on_a_scaler_asks_for_a_look_up() {
+    assert_eq!(hosting("{}").create(&deployment(1)).decision.misses, [Miss::within(&[Kind::Hpa], "team")]);
+
+    let mut zoned = yaml(HIGHLY_AVAILABLE);
+    zoned["metadata"]["annotations"] =
+        json!({"high-availability-config.resources.gardener.cloud/zones": "a,b,c"});
+    let cluster = Cluster::new("hostedControlPlane: {enabled: false}", &zoned.to_string());
+    assert_eq!(
+        cluster.create(&deployment(1)).decision.misses,
+        [Miss::within(&[Kind::Hpa, Kind::Hvpa], "team")]
+    );
+}
+
+#[test]
+fn a_missing_plane_is_looked_up_only_for_a_workload_that_may_have_opted_in() {
+    let mut cluster = Cluster::new("highAvailability: {enabled: false}", HIGHLY_AVAILABLE);
+    let mut plain = deployment(1);
+    plain["metadata"]["labels"] = json!({});
+    assert_eq!(
+        cluster.create(&deployment(1)).decision.misses,
+        [Miss::within(&[Kind::HostedControlPlane], "team")]
+    );
+    assert_eq!(cluster.create(&plain).decision.misses, []);
+
+    cluster.state.health_mut(Kind::HostedControlPlane).phase = berthd_model::Phase::NotInstalled;
+    assert_eq!(cluster.create(&deployment(1)).decision.misses, []);
 }
 
 #[test]
@@ -113,7 +147,7 @@ fn a_debugged_deployment_is_stopped_with_a_warning_and_no_look_up() {
     let (mut cluster, mut plane) = (hosting("{}"), plane("HighlyAvailable"));
     plane["metadata"]["annotations"] = json!({"hypershift.openshift.io/debug-deployments": "api,web,"});
     cluster.store(&plane);
-    let stopped = cluster.create(&deployment(3));
+    let stopped = cluster.decide(&review("UPDATE", &deployment(3), &deployment(3)));
     assert_one_warning(
         &stopped,
         "hosted-control-plane-replicas-lowered: spec.replicas was lowered from 3 to 0",
@@ -164,7 +198,7 @@ fn a_missing_namespace_is_looked_up_and_then_only_warned_of() {
     let mut object = deployment(1);
     object["metadata"]["labels"]["berthd/hosted-control-plane"] = json!("");
     for (cluster, rule) in [
-        (Cluster::new("{}", ""), "high-availability-namespace-missing"),
+        (Cluster::new("hostedControlPlane: {enabled: false}", ""), "high-availability-namespace-missing"),
         (hosting("{}"), "hosted-control-plane-namespace-missing"),
     ] {
         let outcome = cluster.create(&object);

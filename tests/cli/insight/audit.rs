@@ -104,6 +104,8 @@ fn pods_with_one_fault_are_one_finding_and_ended_ones_are_none() {
     for (filter, names) in [("-n jobs", ["f"]), ("-l other", ["c"]), ("--rule quota-pod-in-parent", ["e"])] {
         assert_eq!(column(&files.answer(&[], &format!("audit {filter}"))["items"], "/name"), json!(names));
     }
+    let mistyped = files.run("audit --rule quota-pod-in-parnet");
+    assert!(mistyped.code == 2 && mistyped.stderr.contains("no rule has the id"), "{mistyped:?}");
     assert_eq!(findings("quota: {supportParentQuotaSubmitPod: true}", &pods[4..5]), [""; 0]);
 }
 

@@ -59,6 +59,43 @@ fn applying_the_same_manifests_again_changes_and_denies_nothing() {
 }
 
 #[test]
+fn a_namespace_keeps_the_labels_that_no_apply_set() {
+    let objects = [object("v1", "Namespace", "{name: jobs}", "{}"), pod("jobs", "etl", "tier: batch")];
+    assert_has(&Files::new().pipe(&objects, "review").ok(), &["Pod jobs/etl: changed"]);
+
+    let mut applied = object("v1", "Namespace", "{name: jobs, labels: {colocation: 'on'}}", "{}");
+    applied["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] =
+        applied.to_string().into();
+    assert_has(&Files::with("", &[applied]).pipe(&objects, "review").ok(), &["2 objects: 2 allowed"]);
+}
+
+#[test]
+fn what_a_review_cannot_know_is_noted() {
+    let mut classed = pod("jobs", "etl", "");
+    classed["spec"]["runtimeClassName"] = "kata".into();
+    assert_has(
+        &Files::new().pipe(&[quota("org", "", 20), classed], "review").stdout,
+        &[&format!("only what an apply has set: {Q}/is-parent"), r#"the RuntimeClass "kata" is not among"#],
+    );
+}
+
+#[test]
+fn a_workload_that_a_stored_scaler_sizes_is_given_no_count() {
+    let web = object(
+        "apps/v1",
+        "Deployment",
+        "{name: web, namespace: web}",
+        "{template: {spec: {containers: []}}}",
+    );
+    let target = "{scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, maxReplicas: 9}";
+    let hpa = object("autoscaling/v2", "HorizontalPodAutoscaler", "{name: web, namespace: web}", target);
+    let count = |files: Files| {
+        yaml(&files.pipe(std::slice::from_ref(&web), "review -o yaml").ok())["spec"]["replicas"].take()
+    };
+    assert_eq!([count(Files::new()), count(Files::with("", &[hpa]))], [json!(1), Value::Null]);
+}
+
+#[test]
 fn an_update_is_held_to_the_rules_for_updates() {
     let answer = Files::new().answer(&[pod("web", "front", "koordinator.sh/qosClass: LS")], "review");
     assert_eq!(answer["objects"][0]["denial"]["rule"], "colocation-qos-immutable");

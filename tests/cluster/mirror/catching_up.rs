@@ -29,8 +29,9 @@ fn look_ups_waits_and_relists_see_every_write_that_came_before_them() {
           spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}",
     )
     .ok();
-    assert_eq!(exists(look_up(Lookup::Scalers("team".into()))), [true]);
-    assert_eq!(look_up(Lookup::Scalers("default".into())), []);
+    let scalers = KindSet::from_iter([Kind::Hpa, Kind::Hvpa]);
+    assert_eq!(exists(look_up(Lookup::Within(scalers, "team".into()))), [true]);
+    assert_eq!(look_up(Lookup::Within(scalers, "default".into())), []);
 
     let written = version_of(&api.create(quota("team")).ok());
     assert!(block_on(mirrored.cluster.wait_for_version(Kind::Quota, written, LONG)));

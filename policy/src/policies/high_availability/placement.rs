@@ -74,7 +74,7 @@ fn domains(review: &mut Review<'_>, replicas: i64, available: i64) -> i64 {
     if replicas >= available {
         return available;
     }
-    let scaler = workload::scaler(review, review.request.name);
+    let scaler = workload::scaler(review, workload::ALL_SCALERS, review.request.name, replicas);
     scaler.map_or(replicas, |scaler| scaler.max_replicas.clamp(replicas, available))
 }
 

@@ -42,11 +42,10 @@ pub(super) fn raise_autoscaler<'a>(doc: &mut Document<'a>, spec: Path<'a>, floor
 
 /// Gives the workload the wanted count, unless its scaler may have raised it. Returns the count that results.
 pub(super) fn scale(review: &mut Review<'_>, current: i64, wanted: i64) -> i64 {
-    if wanted < current {
-        if workload::scaler(review, review.request.name).is_some() {
-            return current;
-        }
-        workload::note_unscaled(review, wanted);
+    if wanted < current
+        && workload::scaler(review, workload::ALL_SCALERS, review.request.name, wanted).is_some()
+    {
+        return current;
     }
     review.doc.by(rules::REPLICAS);
     let why = format_args!("it has no autoscaler; to keep more, set the annotation {}", keys::REPLICAS);

@@ -10,7 +10,7 @@ mod settings;
 use std::collections::BTreeMap;
 
 use berthd_model::records::HostedControlPlane;
-use berthd_model::{Json, Kind, KindSet};
+use berthd_model::{Json, Kind, KindSet, Object, Phase};
 
 pub use settings::{ContainerResources, Settings, WorkloadSettings};
 
@@ -18,7 +18,7 @@ use super::Logic;
 use crate::document::{Document, Path};
 use crate::pod_spec::PodSpec;
 use crate::workload::{self, REPLICAS, TEMPLATE_METADATA};
-use crate::{ConfigError, Review, Stop, Target};
+use crate::{ConfigError, Miss, Review, Stop, Target};
 use settings::Layers;
 
 pub mod rules {
@@ -125,8 +125,17 @@ impl<'a> Hosted<'a> {
             return None;
         }
         // Before the Namespace, which most workloads then never need.
-        let plane =
-            &review.view.read(&[Kind::HostedControlPlane]).hosted_control_plane(request.namespace)?.body;
+        let state = review.view.read(&[Kind::HostedControlPlane]);
+        let Some(plane) = state.hosted_control_plane(request.namespace) else {
+            // It may be too new for the mirror, and its Namespace too.
+            let chooses = |namespace: &Object<_>| namespace.labels.str(keys::OPT_IN) == "true";
+            if state.health(Kind::HostedControlPlane).phase != Phase::NotInstalled
+                && (own_choice == "true" || state.namespace(request.namespace).is_none_or(chooses))
+            {
+                review.view.miss(Miss::within(&[Kind::HostedControlPlane], request.namespace));
+            }
+            return None;
+        };
         if own_choice != "true"
             && workload::namespace(review, rules::NAMESPACE_MISSING)?.labels.str(keys::OPT_IN) != "true"
         {
@@ -149,7 +158,7 @@ impl<'a> Hosted<'a> {
     }
 
     fn is_scaled(&self, review: &mut Review<'a>) -> bool {
-        workload::hpa(review, self.name).is_some()
+        workload::scaler(review, workload::HPAS, self.name, self.target).is_some()
     }
 
     fn is_debugged(&self) -> bool {
@@ -168,7 +177,6 @@ impl<'a> Hosted<'a> {
             }
             _ if review.doc.get(REPLICAS).as_i64() == Some(self.target) || self.is_scaled(review) => {}
             _ => {
-                workload::note_unscaled(review, self.target);
                 let why = "it has no HorizontalPodAutoscaler; to keep more, give it `replicas` under \
                            hostedControlPlane.workloads in berthd's configuration";
                 workload::set_replicas(review, self.target, rules::REPLICAS_LOWERED, why);

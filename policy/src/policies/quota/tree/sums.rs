@@ -138,7 +138,7 @@ pub fn min_covers_children(case: &Case<'_>, quota: &Quota) -> Outcome {
         let (min, sum) = (quota.min.of(resource), children.of(resource).quantity(resource));
         broken(
             rules::MIN_BELOW_CHILDREN,
-            format!("its min of {resource:?} is {min}, below the {sum} that its children's mins make; lower theirs first"),
+            format!("its min of {resource:?} is {min}, below the {sum} that its children's mins make; raise it, or lower theirs first"),
         )
     })
 }
