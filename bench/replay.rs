@@ -59,6 +59,8 @@ enum PodWatch {
     Works,
     /// It gets 410 until the pods have been listed.
     Expired,
+    /// The first page has been asked for.
+    Listing,
     /// It works again as soon as it is asked for.
     Listed,
 }
@@ -127,10 +129,13 @@ impl Replay {
         result
     }
 
-    /// Expires the watch of pods, and waits until its client has listed them and watches again.
-    pub fn relist(&self) {
+    /// Expires the watch of pods, starts `work` once its client lists them, and waits until that watches again.
+    pub fn relisting<T>(&self, work: impl FnOnce() -> T) -> T {
         *self.cluster.pod_watch.lock() = PodWatch::Expired;
-        eventually("a relist", || *self.cluster.pod_watch.lock() == PodWatch::Works);
+        eventually("a relist", || *self.cluster.pod_watch.lock() != PodWatch::Expired);
+        let result = work();
+        eventually("its end", || *self.cluster.pod_watch.lock() == PodWatch::Works);
+        result
     }
 }
 
@@ -204,8 +209,8 @@ impl Cluster {
             Some(objects) => objects[start..end].join(","),
             None => Vec::from_iter((start..end).map(|number| self.pod(number, version))).join(","),
         };
-        if kind == Kind::Pod && end == count {
-            *self.pod_watch.lock() = PodWatch::Listed;
+        if kind == Kind::Pod {
+            *self.pod_watch.lock() = if end == count { PodWatch::Listed } else { PodWatch::Listing };
         }
         let next = if end < count { format!("{version}-{end}") } else { String::new() };
         format!(r#"{{"metadata":{{"resourceVersion":"{version}","continue":"{next}"}},"items":[{items}]}}"#)

@@ -12,13 +12,16 @@ pub fn run(options: &Options) {
     if options.begin("accounting: pod event") {
         for quotas in [500, 5_000, 50_000] {
             let size = options.size(Size { quotas, ..LARGE });
-            let micros = per_event(options, size, size.pods / 5, |_| {});
-            println!("  {:>6} quotas, {} pods: {micros:.2} µs", size.quotas, size.pods);
+            let [whole, record] = per_event(options, size, size.pods / 5, |_| {});
+            let (quotas, accounting) = (size.quotas, whole - record);
+            println!(
+                "  {quotas:>6} quotas: {whole:.2} µs, {accounting:.2} of them on top of replacing its record"
+            );
         }
     }
     if options.begin("accounting: runtime") {
         let size = options.size(LARGE);
-        let micros =
+        let [micros, _] =
             per_event(options, size, 200, |state| assert!(!state.quota_tree().runtime("group-0").is_empty()));
         println!(
             "  a pod event, then one quota's runtime among {} siblings: {micros:.1} µs",
@@ -31,25 +34,30 @@ fn read(kind: Kind, text: &str) -> Change {
     Change::read(kind, &Json::parse(text).unwrap(), &Settings::default()).unwrap()
 }
 
-/// The microseconds that it takes to bind or unbind a random pod and then `ask`. Parsing is not counted.
-fn per_event(options: &Options, size: Size, events: usize, ask: impl Fn(&State)) -> f64 {
+/// The microseconds that it takes to bind or unbind a random pod and then `ask`, and those of an event that changes
+/// nothing. Parsing is not counted.
+fn per_event(options: &Options, size: Size, events: usize, ask: impl Fn(&State)) -> [f64; 2] {
     let mut state = State::new(Settings::default(), Time(0));
     for kind in Kind::ALL {
         size.objects(kind).for_each(|text| assert!(state.apply(read(kind, &text))));
     }
     let mut pods = Vec::from_iter(0..size.pods);
     fastrand::Rng::with_seed(0).shuffle(&mut pods);
-    median((0..options.rounds(7)).map(|round| {
-        let stage = Stage { pending: round % 2 == 0, ..Stage::default() };
+    let mut run = |pods: &[usize], pending: bool, changes_it: bool| {
+        let stage = Stage { pending, ..Stage::default() };
         let change = |number: &usize| read(Kind::Pod, &size.pod(*number, stage, "", &Bulk::default()));
-        let seconds = pods[..events].chunks(BATCH).map(|batch| {
+        let seconds = pods.chunks(BATCH).map(|batch| {
             let changes = Vec::from_iter(batch.iter().map(change));
             let apply = |change| {
-                assert!(state.apply(change), "an event must change its pod");
+                assert_eq!(state.apply(change), changes_it);
                 ask(&state);
             };
             timed(|| changes.into_iter().for_each(apply)).0
         });
         seconds.sum::<f64>() * 1e6 / events as f64
-    }))
+    };
+    let round =
+        |round| [run(&pods[..events], round % 2 == 0, true), run(&pods[pods.len() - events..], false, false)];
+    let rounds = Vec::from_iter((0..options.rounds(9)).map(round));
+    [0, 1].map(|at| median(rounds.iter().map(|round| round[at])))
 }

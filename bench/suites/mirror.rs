@@ -35,12 +35,12 @@ fn large_state(options: &Options, size: Size) {
     let pid = daemon.process().id();
     assert_has_last_pod(&daemon, size);
     println!("  first list of {} pods: {seconds:.1} s, peak {:.0} MiB", size.pods, peak_mib(pid));
-    let (seconds, ()) = timed(|| replay.relist());
+    let (seconds, ()) = timed(|| replay.relisting(|| ()));
     println!("  relist: {seconds:.1} s, peak {:.0} MiB", peak_mib(pid));
 
     // Lets the store finish writing first.
     thread::sleep(options.run);
-    let (idle, before) = (options.run * 10, cpu_seconds(pid));
+    let (idle, before) = (options.run * 7, cpu_seconds(pid));
     thread::sleep(idle);
     println!(
         "  idle for {idle:?}: {:.2}% of a core",
@@ -57,18 +57,18 @@ fn admission_under_churn(options: &Options, replay: &Replay, daemon: &Daemon) {
     let targets = [&floor.target, &Target::webhook("berthd", daemon, &[ALLOWED, PATCHED])];
     let full = Load::new("/mutate", [inputs::read("colocation", "review.json")], options.run);
     let rate = full.run(targets[1]).per_second / 2.0;
-    let half = Load { rate: Some(rate), duration: options.run * 4, ..full };
+    let half = Load { rate: Some(rate), duration: options.run * 7, ..full };
     let run = |target: &Target| {
         thread::scope(|scope| {
             scope.spawn(|| {
                 thread::sleep(options.run / 2);
-                scope.spawn(|| daemon.get("/v1/quotas").ok());
-                replay.relist();
+                daemon.get("/v1/quotas").ok();
             });
             half.run(target)
         })
     };
-    let samples = alternate(options.rounds(3), &targets, |target| replay.churning(|| run(target)));
+    let samples =
+        alternate(options.rounds(3), &targets, |target| replay.churning(|| replay.relisting(|| run(target))));
     println!(
         "  {rate:.0} reviews and {EVENTS_A_SECOND} pod events a second, a relist and a listing of quotas:"
     );

@@ -52,14 +52,14 @@ impl Database {
 
     pub fn insert(&mut self, key: &[u8], value: &[u8]) -> io::Result<()> {
         self.db.insert(key, value)?;
-        self.pace();
+        self.pace_writes();
         Ok(())
     }
 
     pub fn remove_prefix(&mut self, prefix: &[u8]) -> io::Result<()> {
         for key in self.db.scan_prefix(prefix).keys() {
             self.db.remove(key?)?;
-            self.pace();
+            self.pace_writes();
         }
         Ok(())
     }
@@ -76,6 +76,14 @@ impl Database {
         self.operations = self.operations.wrapping_add(1);
         if self.operations.is_multiple_of(32) {
             collect_garbage();
+        }
+    }
+
+    /// Also sleeps for a moment, or a long run of writes would keep a core from admission for a whole time slice.
+    fn pace_writes(&mut self) {
+        self.pace();
+        if self.operations.is_multiple_of(16) {
+            std::thread::sleep(Duration::from_nanos(1));
         }
     }
 }

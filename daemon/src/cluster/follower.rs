@@ -15,6 +15,7 @@ use tracing::{debug, info, warn};
 
 use super::backoff::Backoff;
 use super::list::{List, collection_path, is_not_installed, present_version, read_identity, read_object};
+use super::pace::Pace;
 use super::progress::Ticket;
 use super::{Action, ApiError, Client, Events, Shared};
 use crate::writer::{BATCH, now};
@@ -51,13 +52,22 @@ pub(super) struct Follower {
     kind: Kind,
     settings: Arc<Settings>,
     backoff: Backoff,
+    pace: Pace,
     /// The latest request for a relist that the present attempt can answer.
     ticket: Ticket,
 }
 
 impl Follower {
     pub fn new(shared: Arc<Shared>, client: Client, kind: Kind, settings: Arc<Settings>) -> Self {
-        Self { shared, client, kind, settings, backoff: Backoff::new(), ticket: Ticket::default() }
+        Self {
+            shared,
+            client,
+            kind,
+            settings,
+            backoff: Backoff::new(),
+            pace: Pace::default(),
+            ticket: Ticket::default(),
+        }
     }
 
     pub async fn run(mut self) {
@@ -142,7 +152,9 @@ impl Follower {
 
         // Hashes, because a second set of all keys would be the largest thing that a relist allocates.
         let (hasher, mut seen) = (RandomState::new(), HashSet::new());
-        let mut list = List::new(&self.client, kind, None, &self.settings);
+        // Readiness waits for a first list.
+        let is_relist = shared.writer.snapshot().health(kind).last_contact.is_some();
+        let mut list = List::new(&self.client, kind, None, &self.settings).paced(is_relist);
         let installed = loop {
             match list.page().await {
                 Ok(Some(changes)) => {
@@ -211,10 +223,11 @@ impl Follower {
         Ok(Step::Watch(checkpoint))
     }
 
-    async fn apply_events(&self, events: &Events, checkpoint: &mut Checkpoint) -> Result<(), ApiError> {
+    async fn apply_events(&mut self, events: &Events, checkpoint: &mut Checkpoint) -> Result<(), ApiError> {
         let (mut events, mut changes) = (events.iter().peekable(), Vec::new());
         while let Some(event) = events.next() {
             let event = event?;
+            self.pace.step();
             let (change, version) = match event.action {
                 Action::Added | Action::Modified => read_object(self.kind, event.object, &self.settings)
                     .map(|(change, version)| (Some(change), version))?,

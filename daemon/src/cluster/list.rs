@@ -8,6 +8,7 @@ use kube::core::params::ListParams;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::pace::Pace;
 use super::{ApiError, Client};
 
 /// Only one page is in memory at a time, which is what keeps a first list small.
@@ -56,6 +57,7 @@ pub(super) struct List<'a> {
     settings: &'a Settings,
     path: String,
     deadline: Duration,
+    pace: Option<Pace>,
     /// What to ask for next; `None` after the last page.
     next: Option<ListParams>,
     /// The list's resourceVersion, once a page has come.
@@ -71,6 +73,7 @@ impl<'a> List<'a> {
             settings,
             path: collection_path(kind, namespace),
             deadline: PAGE_DEADLINE,
+            pace: None,
             next,
             version: 0,
         }
@@ -79,6 +82,11 @@ impl<'a> List<'a> {
     /// Gives each page less time.
     pub fn within(self, deadline: Duration) -> Self {
         Self { deadline, ..self }
+    }
+
+    /// Makes the list give way to admission, if it is `paced`.
+    pub fn paced(self, paced: bool) -> Self {
+        Self { pace: paced.then(Pace::default), ..self }
     }
 
     /// The objects of the next page, or `None` after the last.
@@ -93,6 +101,7 @@ impl<'a> List<'a> {
         let mut changes = Vec::new();
         for item in items.unwrap_or_default() {
             changes.push(read_object(self.kind, item, self.settings)?.0);
+            self.pace.iter_mut().for_each(Pace::step);
             // Other watches share this thread.
             tokio::task::coop::consume_budget().await;
         }

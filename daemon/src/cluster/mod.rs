@@ -15,6 +15,7 @@ mod kubeconfig;
 mod list;
 mod lookup;
 mod once;
+mod pace;
 mod progress;
 mod supervisor;
 
