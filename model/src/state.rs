@@ -90,6 +90,11 @@ impl State {
         changed || old_reason != reason
     }
 
+    /// From now on the quota tree lists what is written to it. That is for a short-lived clone.
+    pub fn note_quota_writes(&mut self) {
+        self.quota_tree.note_writes();
+    }
+
     /// Moves the clock forward.
     pub fn advance(&mut self, now: Time) {
         let due = self.deadlines.iter().take_while(|(deadline, ..)| *deadline <= now);

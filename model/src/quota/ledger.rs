@@ -85,6 +85,7 @@ impl QuotaTree {
         let mut postings: SmallVec<[Posting<'r>; 4]> = postings.collect();
         let mut next = Some(quota.clone());
         while let Some(name) = next.filter(|_| !postings.is_empty()) {
+            self.note_write(&name);
             let Some(account) = self.accounts.get_mut(&name).map(Account::edit) else { return };
             let lends = account.lends;
             postings.retain(|Posting { resource, own, children }| {

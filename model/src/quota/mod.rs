@@ -57,6 +57,8 @@ pub struct QuotaTree {
     strays: GroupNames,
     capacity: ResourceMap<runtime::Capacity>,
     runtimes: runtime::Cache,
+    /// Kept only once [`Self::note_writes`] is called.
+    written: Option<OrdSet<Name>>,
 }
 
 /// Everything that is kept for one quota name.
@@ -85,6 +87,7 @@ impl QuotaTree {
             strays: GroupNames::default(),
             capacity: ResourceMap::new(),
             runtimes: runtime::Cache::default(),
+            written: None,
         };
         for name in [DEFAULT, SYSTEM] {
             tree.put(&crate::Key::new("", name), None);
@@ -149,7 +152,23 @@ impl QuotaTree {
             && Arc::ptr_eq(&self.settings, &other.settings)
     }
 
+    pub(crate) fn note_writes(&mut self) {
+        self.written.get_or_insert_default();
+    }
+
+    /// The names whose accounts were written to since [`crate::State::note_quota_writes`].
+    pub fn written(&self) -> impl Iterator<Item = &Name> {
+        self.written.iter().flatten()
+    }
+
+    fn note_write(&mut self, name: &Name) {
+        if let Some(written) = &mut self.written {
+            written.insert(name.clone());
+        }
+    }
+
     fn account_mut(&mut self, name: &Name) -> &mut Account {
+        self.note_write(name);
         Account::edit(self.accounts.entry(name.clone()).or_default())
     }
 }

@@ -40,7 +40,7 @@ struct Shares {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Cache(OnceLock<Arc<Mutex<Computed>>>);
 
-type Computed = foldhash::HashMap<Siblings, Option<Shares>>;
+type Computed = foldhash::HashMap<Siblings, Option<Arc<Shares>>>;
 
 impl Cache {
     pub fn clear(&mut self) {
@@ -90,9 +90,37 @@ impl QuotaTree {
         if self.account(name).is_some_and(|account| account.link == Link::Apart) {
             return self.max(name).amounts();
         }
+        let shares = self.siblings_of(name).and_then(|siblings| self.shares(&siblings));
+        shares.and_then(|shares| self.share_of(name, &shares)).unwrap_or_default()
+    }
+
+    /// The children of `parent` that may have had another runtime in the tree `before`.
+    pub fn shifted_since(&self, before: &Self, parent: &str) -> Vec<Name> {
+        let Some(family) = self.family(parent) else { return Vec::new() };
+        let groups = match parent {
+            ROOT if self.settings.multi_quota_tree => {
+                family.trees.iter().map(|(tree, _)| Siblings::Top(tree.clone())).collect()
+            }
+            ROOT => vec![Siblings::Top(Name::default())],
+            _ => vec![Siblings::Below(parent.into())],
+        };
+        let shifted = |siblings| match (before.shares(siblings), self.shares(siblings)) {
+            (Some(old), Some(new)) if old.names == new.names && old.units.keys().eq(new.units.keys()) => {
+                let differs = |at: &usize| {
+                    old.units.iter().zip(new.units.iter()).any(|((_, a), (_, b))| a[*at] != b[*at])
+                };
+                (0..new.names.len()).filter(differs).map(|at| new.names[at].clone()).collect()
+            }
+            (old, new) => new.or(old).map(|shares| shares.names.clone()).unwrap_or_default(),
+        };
+        groups.iter().flat_map(shifted).collect()
+    }
+
+    /// Shares out each group from the top down to this one, as far as that has not been done.
+    fn shares(&self, wanted: &Siblings) -> Option<Arc<Shares>> {
         let mut computed = self.runtimes.0.get_or_init(Arc::default).lock();
         let mut missing = Vec::new();
-        let mut next = self.siblings_of(name);
+        let mut next = Some(wanted.clone());
         while let Some(siblings) = next.filter(|siblings| !computed.contains_key(siblings)) {
             next = if let Siblings::Below(parent) = &siblings { self.siblings_of(parent) } else { None };
             missing.push(siblings);
@@ -100,12 +128,14 @@ impl QuotaTree {
         for siblings in missing.into_iter().rev() {
             let pool = match &siblings {
                 Siblings::Top(tree) => Some(self.pool(tree)),
-                Siblings::Below(parent) => self.share_of(parent, &computed),
+                Siblings::Below(parent) => self
+                    .siblings_of(parent)
+                    .and_then(|above| self.share_of(parent, computed[&above].as_ref()?)),
             };
-            let shares = pool.map(|pool| self.divide(&siblings, &pool));
+            let shares = pool.and_then(|pool| self.divide(&siblings, &pool)).map(Arc::new);
             computed.insert(siblings, shares);
         }
-        self.share_of(name, &computed).unwrap_or_default()
+        computed[wanted].clone()
     }
 
     fn siblings_of(&self, name: &str) -> Option<Siblings> {
@@ -123,8 +153,7 @@ impl QuotaTree {
         }
     }
 
-    fn share_of(&self, name: &str, computed: &Computed) -> Option<Resources> {
-        let shares = computed.get(&self.siblings_of(name)?)?.as_ref()?;
+    fn share_of(&self, name: &str, shares: &Shares) -> Option<Resources> {
         let at = shares.names.binary_search_by(|sibling| sibling.as_str().cmp(name)).ok()?;
         Some(self.max(name).map(|resource, _| {
             let units = shares.units.get(resource).map_or(0, |units| units[at]);
@@ -132,9 +161,9 @@ impl QuotaTree {
         }))
     }
 
-    fn divide(&self, siblings: &Siblings, pool: &Resources) -> Shares {
+    fn divide(&self, siblings: &Siblings, pool: &Resources) -> Option<Shares> {
         let parent = if let Siblings::Below(parent) = siblings { parent } else { ROOT };
-        let family = &self.accounts[parent].family;
+        let family = self.family(parent)?;
         let mut members = Vec::with_capacity(family.len());
         for name in &family.names {
             let account = &self.accounts[name];
@@ -151,10 +180,10 @@ impl QuotaTree {
             }
             share(&claims, total)
         };
-        Shares {
+        Some(Shares {
             units: family.max_keys.iter().map(|(resource, _)| (resource.clone(), divide(resource))).collect(),
             names: members.iter().map(|(name, _)| (*name).clone()).collect(),
-        }
+        })
     }
 
     fn claims<'a>(&self, account: &'a Account) -> &'a ResourceMap<Claim> {

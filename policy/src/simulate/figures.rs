@@ -35,11 +35,11 @@ pub struct FigureChange {
     pub after: Option<Quantity>,
 }
 
-/// The quotas that differ between two states. Those that differ only in `runtime` come last.
+/// The quotas that differ in the state that a simulation has led to. Those that differ only in `runtime` come last.
 pub fn quota_changes(before: &State, after: &State) -> Vec<QuotaChange> {
     let (before, after) = (before.quota_tree(), after.quota_tree());
     let mut changes: Vec<QuotaChange> =
-        suspects(before, after).into_iter().filter_map(|name| change(name, before, after)).collect();
+        suspects(before, after).iter().filter_map(|name| change(name, before, after)).collect();
     changes.sort_by_cached_key(|change| {
         let mut moved = change.figures.iter().filter(|figure| figure.before != figure.after);
         (moved.all(|figure| figure.figure == "runtime"), change.name.clone())
@@ -49,20 +49,14 @@ pub fn quota_changes(before: &State, after: &State) -> Vec<QuotaChange> {
 
 /// The quotas that were written to, and those whose runtime followed. A runtime moves only with the pool that it is
 /// a share of or with a sibling's claim, which is posted to the parent, so other families need not be shared out.
-fn suspects<'t>(before: &'t QuotaTree, after: &'t QuotaTree) -> BTreeSet<&'t Name> {
-    let written =
-        |name: &&Name| !before.account(name).zip(after.account(name)).is_some_and(|(old, new)| old.is(new));
-    let mut suspects: BTreeSet<&Name> = before.names().iter().filter(written).collect();
-    if !before.names().ptr_eq(after.names()) {
-        suspects.extend(after.names().iter().filter(|name| before.account(name).is_none()));
-    }
-    let mut parents: Vec<&str> = suspects.iter().map(|name| name.as_str()).chain([ROOT]).collect();
+fn suspects(before: &QuotaTree, after: &QuotaTree) -> BTreeSet<Name> {
+    let has_figures = |name: &&Name| before.account(name).or(after.account(name)).is_some();
+    let mut suspects: BTreeSet<Name> = after.written().filter(has_figures).cloned().collect();
+    let mut parents: Vec<Name> = suspects.iter().cloned().chain([ROOT.into()]).collect();
     while let Some(parent) = parents.pop() {
-        for child in after.family(parent).into_iter().flat_map(|family| &family.names) {
-            if before.runtime(child) != after.runtime(child) && suspects.insert(child) {
-                parents.push(child);
-            }
-        }
+        let moved =
+            |child: &Name| before.runtime(child) != after.runtime(child) && suspects.insert(child.clone());
+        parents.extend(after.shifted_since(before, &parent).into_iter().filter(moved));
     }
     suspects
 }

@@ -93,9 +93,11 @@ impl Subject {
 
 impl<'c> Simulation<'c> {
     pub fn new(context: Context<'c>, namespace: &'c str) -> Self {
+        let mut state = context.state.clone();
+        state.note_quota_writes();
         Self {
             context,
-            state: context.state.clone(),
+            state,
             namespace,
             bare: context.state.tables().namespaces.is_empty(),
             defaults: Defaults::default(),

@@ -170,6 +170,26 @@ fn a_snapshot_never_changes() {
 }
 
 #[test]
+fn a_quota_whose_figures_differ_was_written_to_or_shifted() {
+    for_seeds(100, |rng| {
+        let mut cluster = cluster_after(rng, 60);
+        let before = cluster.state.clone();
+        cluster.state.note_quota_writes();
+        (0..3).for_each(|_| generate::step(rng, &mut cluster));
+        let (old, new) = (before.quota_tree(), cluster.state.quota_tree());
+        for quota in new.names().iter().filter(|quota| new.written().all(|written| written != *quota)) {
+            assert!(old.account(quota).unwrap().is(new.account(quota).unwrap()), "{quota}");
+            if old.runtime(quota) != new.runtime(quota) {
+                assert!(
+                    new.shifted_since(old, &new.stored(quota).unwrap().parent).contains(quota),
+                    "{quota}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
 fn a_reconfigured_state_equals_a_fresh_start_and_goes_on_like_one() {
     for_seeds(30, |rng| {
         let mut cluster = cluster_after(rng, 60);
