@@ -12,6 +12,7 @@ pub mod input;
 mod live;
 mod logging;
 mod output;
+mod pace;
 mod quota_writes;
 mod registration;
 mod reload;

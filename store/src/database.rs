@@ -19,6 +19,7 @@ const CACHE_BYTES: u64 = 256 << 10;
 pub(crate) struct Database {
     db: sled::Db,
     operations: u32,
+    pub after_write: Box<dyn FnMut() + Send>,
 }
 
 impl Database {
@@ -35,7 +36,7 @@ impl Database {
                     collect_garbage();
                     std::thread::sleep(Duration::from_millis(20));
                 }
-                opened => return Ok(Self { db: opened?, operations: 0 }),
+                opened => return Ok(Self { db: opened?, operations: 0, after_write: Box::new(|| ()) }),
             }
         }
         Err(io::Error::new(io::ErrorKind::WouldBlock, "its database is open in another program"))
@@ -52,14 +53,16 @@ impl Database {
 
     pub fn insert(&mut self, key: &[u8], value: &[u8]) -> io::Result<()> {
         self.db.insert(key, value)?;
-        self.pace_writes();
+        (self.after_write)();
+        self.pace();
         Ok(())
     }
 
     pub fn remove_prefix(&mut self, prefix: &[u8]) -> io::Result<()> {
         for key in self.db.scan_prefix(prefix).keys() {
             self.db.remove(key?)?;
-            self.pace_writes();
+            (self.after_write)();
+            self.pace();
         }
         Ok(())
     }
@@ -76,14 +79,6 @@ impl Database {
         self.operations = self.operations.wrapping_add(1);
         if self.operations.is_multiple_of(32) {
             collect_garbage();
-        }
-    }
-
-    /// Also sleeps for a moment, or a long run of writes would keep a core from admission for a whole time slice.
-    fn pace_writes(&mut self) {
-        self.pace();
-        if self.operations.is_multiple_of(16) {
-            std::thread::sleep(Duration::from_nanos(1));
         }
     }
 }

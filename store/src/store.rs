@@ -60,6 +60,11 @@ impl Store {
         Ok(store)
     }
 
+    /// Has `step` called after each kilobyte or so that is written or removed, so that it can slow the work down.
+    pub fn pace_by(&mut self, step: impl FnMut() + Send + 'static) {
+        self.database.after_write = Box::new(step);
+    }
+
     /// Where a kind's stored entries stand, if there are any.
     pub fn checkpoint(&self, kind: Kind) -> Option<&Checkpoint> {
         self.index.kinds.get(kind.kind()).map(|(checkpoint, _)| checkpoint)

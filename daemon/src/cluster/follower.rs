@@ -15,9 +15,9 @@ use tracing::{debug, info, warn};
 
 use super::backoff::Backoff;
 use super::list::{List, collection_path, is_not_installed, present_version, read_identity, read_object};
-use super::pace::Pace;
 use super::progress::Ticket;
 use super::{Action, ApiError, Client, Events, Shared};
+use crate::pace::Pace;
 use crate::writer::{BATCH, now};
 
 const CHECK_DEADLINE: Duration = Duration::from_secs(10);
@@ -28,6 +28,11 @@ const PROBATION: Duration = Duration::from_millis(500);
 
 /// The longest pause after a failure, and between two looks for a missing definition.
 const MAX_PAUSE: Duration = Duration::from_secs(5);
+
+/// Pods and Nodes are most of the work, and no decision waits for them to arrive.
+pub(super) fn is_bulk(kind: Kind) -> bool {
+    matches!(kind, Kind::Pod | Kind::Node)
+}
 
 /// What a follower does next.
 enum Step {
@@ -52,7 +57,7 @@ pub(super) struct Follower {
     kind: Kind,
     settings: Arc<Settings>,
     backoff: Backoff,
-    pace: Pace,
+    pace: Option<Pace>,
     /// The latest request for a relist that the present attempt can answer.
     ticket: Ticket,
 }
@@ -65,7 +70,7 @@ impl Follower {
             kind,
             settings,
             backoff: Backoff::new(),
-            pace: Pace::default(),
+            pace: is_bulk(kind).then(Pace::default),
             ticket: Ticket::default(),
         }
     }
@@ -152,9 +157,7 @@ impl Follower {
 
         // Hashes, because a second set of all keys would be the largest thing that a relist allocates.
         let (hasher, mut seen) = (RandomState::new(), HashSet::new());
-        // Readiness waits for a first list.
-        let is_relist = shared.writer.snapshot().health(kind).last_contact.is_some();
-        let mut list = List::new(&self.client, kind, None, &self.settings).paced(is_relist);
+        let mut list = List::new(&self.client, kind, None, &self.settings).paced(is_bulk(kind));
         let installed = loop {
             match list.page().await {
                 Ok(Some(changes)) => {
@@ -227,7 +230,7 @@ impl Follower {
         let (mut events, mut changes) = (events.iter().peekable(), Vec::new());
         while let Some(event) = events.next() {
             let event = event?;
-            self.pace.step();
+            self.pace.iter_mut().for_each(Pace::step);
             let (change, version) = match event.action {
                 Action::Added | Action::Modified => read_object(self.kind, event.object, &self.settings)
                     .map(|(change, version)| (Some(change), version))?,

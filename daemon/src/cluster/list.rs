@@ -8,8 +8,8 @@ use kube::core::params::ListParams;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::pace::Pace;
 use super::{ApiError, Client};
+use crate::pace::Pace;
 
 /// Only one page is in memory at a time, which is what keeps a first list small.
 const PAGE_SIZE: u32 = 500;

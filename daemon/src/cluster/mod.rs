@@ -15,7 +15,6 @@ mod kubeconfig;
 mod list;
 mod lookup;
 mod once;
-mod pace;
 mod progress;
 mod supervisor;
 

@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
-use super::follower::Follower;
+use super::follower::{Follower, is_bulk};
 use super::progress::Ticket;
 use super::{ApiError, Client, Scope, Shared};
 use crate::writer::Disk;
@@ -28,8 +28,7 @@ pub(super) struct Supervisor {
     pub bulk: Bulk,
 }
 
-/// Where pods and Nodes are followed: on a thread of low priority, with connections of its own. They are most
-/// of the work, and no decision waits for them to arrive.
+/// Where pods and Nodes are followed: on a thread of low priority, with connections of its own.
 pub(super) struct Bulk {
     pub runtime: Handle,
     pub client: Client,
@@ -43,9 +42,10 @@ struct Followers {
 
 impl Followers {
     fn start(&mut self, kind: Kind) {
-        let (runtime, client) = match kind {
-            Kind::Pod | Kind::Node => (self.bulk.runtime.clone(), self.bulk.client.clone()),
-            _ => (Handle::current(), self.shared.client.clone()),
+        let (runtime, client) = if is_bulk(kind) {
+            (self.bulk.runtime.clone(), self.bulk.client.clone())
+        } else {
+            (Handle::current(), self.shared.client.clone())
         };
         let settings = Arc::new(self.shared.scope().settings.clone());
         self.running

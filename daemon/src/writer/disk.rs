@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use tracing::{info, warn};
 
 use super::{Pending, Writer, health_at};
+use crate::pace::Pace;
 
 /// How long changes gather before they are written together.
 const GATHER: Duration = Duration::from_millis(300);
@@ -137,7 +138,9 @@ impl Keeper {
         }
     }
 
-    fn adopt(&mut self, store: Store, dir: DataDir) {
+    fn adopt(&mut self, mut store: Store, dir: DataDir) {
+        let mut pace = Pace::default();
+        store.pace_by(move || pace.step());
         info!(path = ?self.path, "the store is open");
         self.custody = Custody::Open(store, dir);
         self.report(StoreMode::Durable, self.notice.clone());
