@@ -43,7 +43,8 @@ fn create(api: &Api, count: usize, at_a_time: usize, object: impl Fn(usize) -> V
 fn create_quotas(replicas: usize, count: usize, at_a_time: usize) -> f64 {
     let cluster = ControlPlane::start();
     cluster.api().create_namespace("berthd-system", json!({}));
-    let certificate = Certificate::generate(cluster.folder());
+    let folder = tempfile::tempdir().unwrap();
+    let certificate = Certificate::generate(folder.path());
     let floor = Floor::start(Some(&certificate));
     let daemons =
         Vec::from_iter((0..replicas).map(|_| Daemon::on(&cluster).certificate(&certificate).start()));
