@@ -1,5 +1,5 @@
 # One static binary and nothing else: no shell, and no user but a number.
-FROM rust:1.95-alpine AS build
+FROM rust:1.100-alpine AS build
 # hadolint ignore=DL3018
 RUN apk add --no-cache musl-dev
 WORKDIR /src

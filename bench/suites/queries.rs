@@ -85,7 +85,7 @@ fn command(daemon: &Daemon, arguments: &str, expected: &str) -> (f64, f64) {
     command.args(arguments.split(' ')).args(["--server", daemon.query().url()]);
     let (seconds, output) = timed(|| command.output().unwrap());
     // An audit with findings exits with 1.
-    assert!(matches!(output.status.code(), Some(0 | 1)), "{command:?} failed: {output:?}");
+    std::assert_matches!(output.status.code(), Some(0 | 1), "{command:?} failed: {output:?}");
     let output = String::from_utf8(output.stdout).unwrap();
     assert!(output.contains(expected), "{command:?} must print {expected:?}, but printed {output:.2000}");
     (seconds * 1e3, output.len() as f64)

@@ -100,6 +100,6 @@ fn a_step_that_fails_leaves_its_input_alone() {
 fn a_newer_format_is_neither_read_nor_changed() {
     let dir = data_dir_with(&[(4, "1234")]);
     let error = upgrade(dir.path(), TWO_STEPS, &mut Files { operations_left: 0 }).unwrap_err();
-    assert!(matches!(error, Error::Newer { found: 4, known: 3, .. }), "{error}");
+    std::assert_matches!(error, Error::Newer { found: 4, known: 3, .. });
     assert_holds_only(dir.path(), 4, "1234");
 }

@@ -58,7 +58,7 @@ impl StringMap {
 /// Of two entries with one key, the later counts.
 impl<'s> FromIterator<(&'s str, &'s str)> for StringMap {
     fn from_iter<I: IntoIterator<Item = (&'s str, &'s str)>>(entries: I) -> Self {
-        let mut entries: smallvec::SmallVec<[_; 16]> = entries.into_iter().collect();
+        let mut entries: smallvec::SmallVec<_, 16> = entries.into_iter().collect();
         if !entries.is_sorted_by(|(a, _), (b, _)| a < b) {
             entries = entries.into_iter().collect::<BTreeMap<_, _>>().into_iter().collect();
         }

@@ -124,7 +124,7 @@ impl FromStr for Quantity {
             }
         }
 
-        let mut digits: smallvec::SmallVec<[u8; 40]> = whole
+        let mut digits: smallvec::SmallVec<u8, 40> = whole
             .bytes()
             .chain(fraction.bytes())
             .map(|digit| digit - b'0')

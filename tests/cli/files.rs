@@ -80,6 +80,7 @@ fn a_configuration_reads_the_same_however_it_was_saved_or_typed() {
         "\u{feff}quota:\r\n  guaranteeUsage: true # binding\r\n",
         "---\nquota: {guaranteeUsage: yes, defaultQuotaMax: {cpu: 1.5}}\n---\n",
         "quota: {enabled: &on true, guaranteeUsage: *on}",
+        "quota: {guaranteeUsage: \"true\"}",
         "{\n\t\"quota\": {\"guaranteeUsage\": true}\n}",
     ] {
         assert_eq!(request(config), "500m", "{config:?}");

@@ -47,7 +47,7 @@ impl RuleHits {
         let changed = changes.rules().iter().map(|rule| (*rule, 0));
         let warned = warnings.iter().map(|(rule, _)| (*rule, 1));
         let denied = denial.map(|denial| (denial.rule, 2));
-        let (mut acted, mut counted) = (Acted::default(), SmallVec::<[&AtomicU64; 16]>::new());
+        let (mut acted, mut counted) = (Acted::default(), SmallVec::<&AtomicU64, 16>::new());
         for (rule, effect) in changed.chain(warned).chain(denied) {
             acted[rule.policy as usize] = true;
             let Some(hits) = self.0.get(&rule) else { continue };

@@ -20,7 +20,8 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
 fn quote_overflows(text: &str) -> String {
     let (mut quoted, mut done) = (String::new(), 0);
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
-        if let (Event::Scalar(scalar, ScalarStyle::Plain, ..), Some(place)) = (event, span.byte_range())
+        if let Event::Scalar { value: scalar, style: ScalarStyle::Plain { .. }, .. } = event
+            && let Some(place) = span.byte_range()
             && scalar.parse().is_ok_and(f64::is_infinite)
         {
             quoted.extend([&text[done..place.start], "'", &scalar, "'"]);
@@ -39,6 +40,7 @@ pub fn fault(error: &Error, text: &Text) -> String {
 fn options() -> serde_saphyr::Options {
     serde_saphyr::options! {
         legacy_octal_numbers: true,
+        coerce_quoted_scalars: true,
         budget: serde_saphyr::budget! {
             max_documents: usize::MAX,
             max_events: usize::MAX,

@@ -82,13 +82,13 @@ pub(super) struct Posting<'r> {
 impl QuotaTree {
     /// Adds to the lines of a quota, and passes the difference that it makes to each quota above.
     pub(super) fn post<'r>(&mut self, quota: &Name, postings: impl Iterator<Item = Posting<'r>>) {
-        let mut postings: SmallVec<[Posting<'r>; 4]> = postings.collect();
+        let mut postings: SmallVec<Posting<'r>, 4> = postings.collect();
         let mut next = Some(quota.clone());
         while let Some(name) = next.filter(|_| !postings.is_empty()) {
             self.note_write(&name);
             let Some(account) = self.accounts.get_mut(&name).map(Account::edit) else { return };
             let lends = account.lends;
-            postings.retain(|Posting { resource, own, children }| {
+            postings.retain_mut(|Posting { resource, own, children }| {
                 *children = account.ledger.update(resource, |line| {
                     let before = line.flow(lends);
                     line.own += std::mem::take(own);

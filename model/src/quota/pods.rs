@@ -171,7 +171,7 @@ impl QuotaTree {
 
     /// Adds or removes what some versions of one pod are charged, in their group and in its owner.
     fn charge_group(&mut self, label: &str, versions: &[(&Object<Pod>, Sign)], now: Time) {
-        let mut usage: SmallVec<[(&Name, Usage); 4]> = SmallVec::new();
+        let mut usage: SmallVec<(&Name, Usage), 4> = SmallVec::new();
         for (pod, sign) in versions.iter().filter(|(pod, _)| self.counts_until(pod) >= Some(now)) {
             for (resource, &request) in self.terms(pod) {
                 let term = sign

@@ -111,7 +111,7 @@ impl<'a> Document<'a> {
         map: Path<'a>,
         entries: impl IntoIterator<Item = (&'a str, V)>,
     ) {
-        let changes: SmallVec<[(&str, Json<'a>); 4]> = {
+        let changes: SmallVec<(&str, Json<'a>), 4> = {
             let old = self.get(map).finder();
             let entries = entries.into_iter().map(|(key, value)| (key, value.into()));
             entries.filter(|(key, value)| old(key) != value).collect()

@@ -60,7 +60,7 @@ fn warnings(outcome: &Outcome) -> Vec<&str> {
 #[track_caller]
 fn assert_one_warning(outcome: &Outcome, start: &str) {
     let warnings = warnings(outcome);
-    assert!(matches!(warnings[..], [only] if only.starts_with(start)), "{warnings:#?}");
+    std::assert_matches!(warnings[..], [only] if only.starts_with(start), "{warnings:#?}");
 }
 
 fn reads(outcome: &Outcome) -> Vec<Kind> {

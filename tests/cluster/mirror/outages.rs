@@ -27,7 +27,7 @@ fn a_quiet_watch_stays_fresh_and_a_cut_or_silent_one_is_noticed_and_resumed() {
         cluster.api().create(pod(new)).ok();
         let lookup =
             mirrored.cluster.look_up(Lookup::Namespace("default".into()), Duration::from_millis(100));
-        assert!(matches!(block_on(lookup), Err(ApiError::TimedOut | ApiError::Unreachable(_))));
+        std::assert_matches!(block_on(lookup), Err(ApiError::TimedOut | ApiError::Unreachable(_)));
         assert_eq!(mirrored.names(Kind::Pod), [old]);
 
         proxy.restore();

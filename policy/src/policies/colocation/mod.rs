@@ -36,7 +36,7 @@ use translation::Taken;
 const LAST_PASS: usize = 5;
 
 /// The profiles that match a pod, in order of name.
-type Matched<'a> = smallvec::SmallVec<[&'a Object<Profile>; 4]>;
+type Matched<'a> = smallvec::SmallVec<&'a Object<Profile>, 4>;
 
 /// The `colocation` section of the configuration.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
