@@ -87,7 +87,7 @@ fn the_chart_takes_the_keys_that_the_daemon_does() {
     for (config, section) in sections.into_iter().chain([webhook]) {
         let keys: Vec<String> = serde_json::from_value(section["propertyNames"]["enum"].clone()).unwrap();
         let refusal = serde_saphyr::from_str::<berthd_policy::Config>(&config).unwrap_err().to_string();
-        let expected = format!("expected one of {}\n", keys.join(", "));
+        let expected = format!("expected one of `{}`\n", keys.join("`, `"));
         assert!(refusal.contains(&expected), "the chart {expected}but the daemon: {refusal}");
     }
 }
