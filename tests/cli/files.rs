@@ -138,6 +138,13 @@ fn a_bare_number_too_large_for_a_float_is_a_string() {
 }
 
 #[test]
+fn a_bare_integer_beyond_64_bits_is_a_float() {
+    let scratch = Scratch::new();
+    let with_max = |max| quotas(&scratch, QUOTA.replace("\"8\"", max));
+    assert_eq!(with_max("100000000000000000000"), with_max("1.0e20"));
+}
+
+#[test]
 fn a_chain_ten_thousand_deep_is_drawn_whole() {
     let scratch = Scratch::new();
     let link = |n: usize| {

@@ -8,27 +8,39 @@ use super::{Text, slips};
 
 /// The documents of a text.
 pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
-    match from_multiple_with_options(text, options()) {
-        Err(error) if matches!(error.without_snippet(), Error::NonFiniteFloat { .. }) => {
-            from_multiple_with_options(&quote_overflows(text), options())
+    from_multiple_with_options(text, options()).or_else(|error| {
+        let may_be_overflow =
+            matches!(error.without_snippet(), Error::NonFiniteFloat { .. } | Error::Message { .. });
+        match may_be_overflow.then(|| respell_overflows(text)) {
+            Some(respelt) if respelt != text => from_multiple_with_options(&respelt, options()),
+            _ => Err(error),
         }
-        outcome => outcome,
-    }
+    })
 }
 
-/// To kubectl a number too large for a float is a string, so it writes a commit such as `12e45678` bare.
-fn quote_overflows(text: &str) -> String {
-    let (mut quoted, mut done) = (String::new(), 0);
+fn respell_overflows(text: &str) -> String {
+    let (mut respelt, mut done) = (String::new(), 0);
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
-        if let Event::Scalar { value: scalar, style: ScalarStyle::Plain { .. }, .. } = event
+        if let Event::Scalar { value, style: ScalarStyle::Plain { .. }, tag: None, .. } = event
             && let Some(place) = span.byte_range()
-            && scalar.parse().is_ok_and(f64::is_infinite)
+            && let Some(spelling) = as_kubectl_takes(&value)
         {
-            quoted.extend([&text[done..place.start], "'", &scalar, "'"]);
+            respelt.extend([&text[done..place.start], &spelling]);
             done = place.end;
         }
     }
-    quoted + &text[done..]
+    respelt + &text[done..]
+}
+
+/// To kubectl an integer beyond 64 bits is a float. A number too large for a float is a string, so it writes a
+/// commit such as `12e45678` bare.
+fn as_kubectl_takes(scalar: &str) -> Option<String> {
+    if scalar.parse::<f64>().ok()?.is_infinite() {
+        return Some(format!("'{scalar}'"));
+    }
+    let is_integer = scalar.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit());
+    let fits = scalar.parse::<i64>().is_ok() || scalar.parse::<u64>().is_ok();
+    (is_integer && !fits).then(|| format!("{scalar}.0"))
 }
 
 /// The parser's error without its advice to programmers, then the likely causes.
