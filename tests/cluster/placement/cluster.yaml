@@ -27,6 +27,19 @@ spec:
   controllerAvailabilityPolicy: HighlyAvailable
   nodeSelector: {role: control}
   tolerations: [{key: dedicated, operator: Exists}]
+  # HyperShift's own definition requires the rest.
+  dns: {baseDomain: planes.example}
+  etcd: {managementType: Managed, managed: {storage: {type: PersistentVolume}}}
+  infraID: plane
+  issuerURL: https://issuer.example
+  platform: {type: None}
+  pullSecret: {name: pull}
+  sshKey: {name: ssh}
+  services:
+  - {service: APIServer, servicePublishingStrategy: {type: LoadBalancer}}
+  - {service: Ignition, servicePublishingStrategy: {type: Route}}
+  - {service: Konnectivity, servicePublishingStrategy: {type: Route}}
+  - {service: OAuthServer, servicePublishingStrategy: {type: Route}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -51,6 +64,19 @@ spec:
   controllerAvailabilityPolicy: HighlyAvailable
   nodeSelector: {role: control}
   tolerations: [{key: dedicated, operator: Exists}]
+  # HyperShift's own definition requires the rest.
+  dns: {baseDomain: planes.example}
+  etcd: {managementType: Managed, managed: {storage: {type: PersistentVolume}}}
+  infraID: plane
+  issuerURL: https://issuer.example
+  platform: {type: None}
+  pullSecret: {name: pull}
+  sshKey: {name: ssh}
+  services:
+  - {service: APIServer, servicePublishingStrategy: {type: LoadBalancer}}
+  - {service: Ignition, servicePublishingStrategy: {type: Route}}
+  - {service: Konnectivity, servicePublishingStrategy: {type: Route}}
+  - {service: OAuthServer, servicePublishingStrategy: {type: Route}}
 ---
 apiVersion: v1
 kind: Namespace

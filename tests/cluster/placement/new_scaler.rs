@@ -29,11 +29,10 @@ fn a_hosted_workload_sent_right_after_its_plane_and_its_hpa_is_placed_by_both() 
     daemon.register(&cluster);
 
     api.create_namespace("new", json!({"berthd/hosted-control-plane": "true"}));
-    api.create(
-        "{apiVersion: hypershift.openshift.io/v1beta1, kind: HostedControlPlane, metadata: {name: a, namespace: new},
-          spec: {releaseImage: 'example.com/release:1', controllerAvailabilityPolicy: HighlyAvailable}}",
-    )
-    .ok();
+    let mut objects = super::manifests(include_str!("cluster.yaml")).into_iter();
+    let mut plane = objects.find(|object| object["kind"] == "HostedControlPlane").unwrap();
+    plane["metadata"] = json!({"name": "a", "namespace": "new"});
+    api.create(plane).ok();
     api.create(hpa("new", "web")).ok();
     let spec = api.create(deployment("new", "web", 1)).ok()["spec"].take();
     let apart = &spec["template"]["spec"]["affinity"]["podAntiAffinity"];
